@@ -1,0 +1,32 @@
+"""Which features a forest relies on."""
+
+import numpy as np
+
+from .. import threads
+from ..forest.forest import Forest
+from ..forest.statistics import describe_nodes
+from ..kernels.language.memory import Array
+
+
+def impurity_importances(forest: Forest, criteria: list[str], n_jobs: int | None) -> Array:
+    """Each feature's share of the impurity that a tree removes, averaged over the trees."""
+
+    def of_tree(tree: int) -> tuple[Array, Array]:
+        nodes = forest.nodes[tree]
+        is_split = nodes["link"] > 0
+        answers = nodes["value"][~is_split], forest.shares[tree]["value"]
+        largest = max(np.abs(part).max(initial=1e-300) for part in answers)
+        gains = describe_nodes(forest, tree, criteria[tree], value_scale=1 / largest).gains[
+            is_split
+        ]
+        return nodes["index"][is_split] >> 1, _shares(np.maximum(gains, 0))
+
+    total = np.zeros(forest.n_features)
+    with threads.in_background(of_tree, range(len(forest)), threads.count_threads(n_jobs)) as trees:
+        for features, shares in trees:
+            total += np.bincount(features, shares, forest.n_features)
+    return _shares(total)
+
+
+def _shares(amounts: Array) -> Array:
+    return amounts / (amounts.sum() or 1)

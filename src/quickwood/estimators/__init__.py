@@ -1,0 +1,1 @@
+"""The scikit-learn classes, which check their parameters and delegate."""

@@ -1,0 +1,122 @@
+"""What predicting classes and predicting values add to a tree or a forest."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import r2_score
+from sklearn.utils import Tags
+
+from ..forest.predict import best_channels, by_output, mean_answers
+from ..kernels.language.memory import Array
+from ..table.targets import Targets, read_labels, read_values
+from .base import TreeModel
+from .parameters import one_of, with_parameters
+
+
+@with_parameters
+class Classifier(ClassifierMixin, TreeModel):
+    criterion: str = "gini"
+    class_weight: Any = None
+
+    _own_parameters: ClassVar = {
+        "criterion": one_of(
+            "gini",
+            "entropy",
+            "log_loss",
+            meaning="The impurity that splits reduce. 'entropy' and 'log_loss' are the same.",
+        )
+    }
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The likeliest class of each row, with a column for each output if there are several."""
+        return self._labels(best_channels(self._voters(), self._read_rows(X), self.n_jobs))
+
+    def predict_proba(self, X: ArrayLike) -> Array | list[Array]:
+        """Each row's probabilities in the order of `classes_`, as a list for several outputs."""
+        forest = self._voters()
+        shares = by_output(forest, mean_answers(forest, self._read_rows(X), self.n_jobs))
+        return shares[0] if len(shares) == 1 else shares
+
+    def predict_log_proba(self, X: ArrayLike) -> Array | list[Array]:
+        """The logarithm of `predict_proba`, which is -inf for a class that no tree expects."""
+        shares = self.predict_proba(X)
+        with np.errstate(divide="ignore"):
+            return [np.log(part) for part in shares] if isinstance(shares, list) else np.log(shares)
+
+    def _labels(self, numbers: Array) -> Array:
+        """From class numbers with outputs on the last axis, which a single output loses."""
+        if self.n_outputs_ == 1:
+            return self.classes_[numbers[..., 0]]
+        return np.stack([classes[numbers[..., i]] for i, classes in enumerate(self.classes_)], -1)
+
+    def _read_targets(self, y: Any, n_rows: int) -> Targets:
+        targets = read_labels(y, n_rows)
+        classes = targets.classes or []
+        self.classes_: Any = classes[0] if len(classes) == 1 else classes
+        self.n_classes_ = len(classes[0]) if len(classes) == 1 else [len(c) for c in classes]
+        return targets
+
+    def _keep_out_of_bag(
+        self, answers: Array, targets: Targets, scored: Array, metric: Any
+    ) -> None:
+        shares = by_output(self._forest, answers)
+        if len(set(self._forest.output_sizes)) > 1 or (len(shares) > 1 and shares[0].shape[1] > 2):
+            raise ValueError(
+                "The type of target cannot be used to compute OOB estimates: several outputs must "
+                "all have two classes."
+            )
+        self.oob_decision_function_ = shares[0] if len(shares) == 1 else np.stack(shares, axis=-1)
+        truth, guess = (
+            targets.columns.T[scored],
+            np.column_stack([s[scored].argmax(1) for s in shares]),
+        )
+        if metric:
+            self.oob_score_ = metric(self._labels(truth), self._labels(guess))
+        else:
+            self.oob_score_ = float(np.mean((truth == guess).all(axis=1)))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+@with_parameters
+class Regressor(RegressorMixin, TreeModel):
+    criterion: str = "squared_error"
+
+    _own_parameters: ClassVar = {
+        "criterion": one_of(
+            "squared_error",
+            "poisson",
+            meaning="The loss that splits reduce. 'poisson' suits counts, and needs y >= 0.",
+        )
+    }
+
+    def predict(self, X: ArrayLike) -> Array:
+        """Each row's value, with a column for each output if there are several."""
+        return self._values(mean_answers(self._fitted_forest(), self._read_rows(X), self.n_jobs))
+
+    def _values(self, answers: Array) -> Array:
+        return answers[..., 0] if self.n_outputs_ == 1 else answers
+
+    def _read_targets(self, y: Any, n_rows: int) -> Targets:
+        targets = read_values(y, n_rows)
+        if self.criterion == "poisson" and targets.columns.min() < 0:
+            raise ValueError(
+                "Some value(s) of y are negative which is not allowed for Poisson regression."
+            )
+        if self.criterion == "poisson" and not targets.columns.any():
+            raise ValueError(
+                "Sum of y is not strictly positive which is necessary for Poisson regression."
+            )
+        return targets
+
+    def _keep_out_of_bag(
+        self, answers: Array, targets: Targets, scored: Array, metric: Any
+    ) -> None:
+        self.oob_prediction_ = self._values(answers)
+        truth = self._values(targets.columns.T[scored])
+        self.oob_score_ = (metric or r2_score)(truth, self.oob_prediction_[scored])

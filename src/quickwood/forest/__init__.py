@@ -1,0 +1,1 @@
+"""The fitted model and its predictions. Nothing here knows how trees are grown."""

@@ -1,0 +1,80 @@
+"""A forest is an immutable set of flat arrays; `kernels.tree` describes their records."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..kernels.language.memory import Array
+from ..kernels.walk import Trees
+from .ragged import Ragged, RaggedBuilder
+
+PARTS = "nodes", "shares", "leaf_weights", "impurities"
+
+
+@dataclass(frozen=True)
+class Forest:
+    n_features: int
+    output_sizes: tuple[int, ...]  # each output's channels: its classes, or 1
+    # What prediction reads:
+    nodes: Ragged
+    shares: Ragged
+    # What training saw, for leaves alone:
+    leaf_weights: Ragged
+    impurities: Ragged
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    @property
+    def n_channels(self) -> int:
+        return sum(self.output_sizes)
+
+    def between(self, first: int, last: int) -> "Forest":
+        """A view of some of the trees."""
+        return replace(self, **{part: getattr(self, part).between(first, last) for part in PARTS})
+
+    @staticmethod
+    def join(forests: Iterable["Forest"], n_trees: int) -> "Forest":
+        builders = {part: RaggedBuilder(n_trees) for part in PARTS}
+        for forest in forests:
+            for part, builder in builders.items():
+                builder.add(getattr(forest, part))
+        parts: dict[str, Any] = {part: builder.finish() for part, builder in builders.items()}
+        return replace(forest, **parts)
+
+    @cached_property
+    def compiled(self) -> Trees:
+        return Trees(
+            count=len(self),
+            n_features=self.n_features,
+            n_channels=self.n_channels,
+            nodes=self.nodes.values,
+            node_starts=self.nodes.starts,
+            shares=self.shares.values,
+            share_starts=self.shares.starts,
+        )
+
+    @cached_property
+    def hardened(self) -> "Forest":
+        """The same trees, with each leaf voting for its heaviest class (the first, in a tie)."""
+        shares = self.shares.values.copy()
+        leaf = np.cumsum(np.roll(shares["following"], 1) == 0)
+        output = np.searchsorted(np.cumsum(self.output_sizes), shares["channel"], "right")
+        ballot = leaf * len(self.output_sizes) + output
+        order = np.lexsort((-shares["value"], ballot))
+        shares["value"][order] = np.diff(ballot[order], prepend=-1) > 0
+        return replace(self, shares=Ragged(shares, self.shares.starts))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out what is cached, which holds addresses."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+def narrowed(weights: Array) -> Array:
+    """Weights in the smallest dtype that holds them exactly; they are mostly small counts."""
+    largest = int(weights.max(initial=0))
+    small = weights.astype(np.min_scalar_type(largest)) if largest < 2**32 else weights
+    return small if np.array_equal(small, weights) else weights

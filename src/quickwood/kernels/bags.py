@@ -1,0 +1,134 @@
+"""Draw the rows that one tree learns from."""
+
+import numpy as np
+
+from . import random
+from .language.compiler import helper, kernel
+from .language.memory import Floats, Ints, Longs, Struct, view
+from .language.vectors import minimum, splat, store, strides
+from .sort import ROW_MASK
+
+
+class Sampler(Struct):
+    """How bags are drawn, with one thread's room for doing so."""
+
+    n_rows: int
+    n_draws: int  # 0 takes every row once
+    is_weighted: bool
+    weights: Floats
+    hold_out: Floats  # each row's chance of being barred from a bag
+    counts: Ints  # the result: how often each row was drawn
+    cumulative: Floats
+    guide: Ints
+
+
+class Examples(Struct):
+    """What each training row teaches."""
+
+    # With one output of classes, rows are grouped by class, and carry their class in the high half.
+    order: Longs
+    weights: Floats  # on top of the times that a row is drawn
+    is_weighted: bool
+    # Weights and targets have been divided by these powers of two.
+    weight_unit: float
+    value_unit: float
+    n_targets: int
+    targets: Floats  # targets x rows, in `order`
+    n_balanced: int  # outputs whose classes are to weigh the same in every bag
+    labels: Ints  # those outputs x rows, in `order`
+    n_labels: int
+
+
+class Bag(Struct):
+    """A tree's rows as planes of 64-bit values: rows as in `order`, weights, then each target.
+
+    Every node owns one range of positions in all planes.
+    """
+
+    size: int
+    n_planes: int
+    stride: int
+    planes: Longs
+    spare: Longs  # two more planes, for partitioning
+    label_weights: Floats
+
+
+@helper
+def draw_by_weight(sampler: Sampler, seed: int) -> None:
+    n_rows, cumulative, guide = sampler.n_rows, sampler.cumulative, sampler.guide
+    barring, total, attempt = random.derive(seed, random.HOLD_OUT), 0.0, 0
+    while total == 0:  # again, if every row was barred
+        for row in range(n_rows):
+            chance = sampler.hold_out[row]
+            if chance == 0 or random.uniform(barring, attempt + row) >= chance:
+                total += sampler.weights[row] / (1 - chance)
+            cumulative[row] = total
+        attempt += n_rows
+    # The guide says where in `cumulative` each of n equal slices starts, so a draw takes O(1).
+    row, step = 0, total / n_rows
+    for i in range(n_rows):
+        while cumulative[row] <= i * step:
+            row += 1
+        guide[i] = row
+    largest = total * (1 - 2.0**-52)
+    for draw in range(sampler.n_draws):
+        place = random.uniform(seed, draw) * n_rows
+        row, point = guide[np.int64(place)], minimum(place * step, largest)
+        while cumulative[row] <= point:
+            row += 1
+        sampler.counts[row] += 1
+
+
+@helper
+def draw_counts(sampler: Sampler, tree_seed: int) -> None:
+    seed, counts, n_rows = random.derive(tree_seed, random.BAG), sampler.counts, sampler.n_rows
+    for row in strides(0, n_rows):
+        store(counts, row, splat(np.int32(sampler.n_draws == 0)))
+    if sampler.is_weighted:
+        draw_by_weight(sampler, seed)
+    else:
+        for draw in range(sampler.n_draws):
+            counts[random.below(seed, draw, n_rows)] += 1
+
+
+@helper
+def balance_classes(bag: Bag, examples: Examples, sampler: Sampler, output: int) -> None:
+    """Scale the bag's weights as if each class of one output had been drawn equally often."""
+    labels, drawn = examples.labels[output * sampler.n_rows :], bag.label_weights
+    weights, n_present, position = view(bag.planes[bag.stride :], np.float64), 0, 0
+    for label in range(examples.n_labels):
+        drawn[label] = 0
+    for i in range(sampler.n_rows):
+        count = sampler.counts[examples.order[i] & ROW_MASK]
+        n_present += count > 0 and drawn[labels[i]] == 0
+        drawn[labels[i]] += count
+    for i in range(sampler.n_rows):
+        if sampler.counts[examples.order[i] & ROW_MASK]:
+            weights[position] *= sampler.n_draws / (n_present * drawn[labels[i]])
+            position += 1
+
+
+@helper
+def fill_bag(bag: Bag, examples: Examples, sampler: Sampler, tree_seed: int) -> None:
+    """A row drawn several times is listed once, with that much more weight."""
+    draw_counts(sampler, tree_seed)
+    n_rows, stride, size = sampler.n_rows, bag.stride, 0
+    rows, values = bag.planes, view(bag.planes, np.float64)
+    for i in range(n_rows):
+        rows[size], row = examples.order[i], examples.order[i] & ROW_MASK
+        count = sampler.counts[row]
+        values[stride + size] = count * (examples.weights[row] if examples.is_weighted else 1.0)
+        for target in range(examples.n_targets):
+            values[(2 + target) * stride + size] = examples.targets[target * n_rows + i]
+        size += count > 0
+    bag.size = size
+    for output in range(examples.n_balanced):
+        balance_classes(bag, examples, sampler, output)
+
+
+@kernel
+def replay_bag(sampler: Sampler, tree_seed: int, bit: int, in_bags: Longs) -> None:
+    """Draw a tree's bag again into `sampler.counts`, and mark its rows with a bit."""
+    draw_counts(sampler, tree_seed)
+    for row in range(sampler.n_rows):
+        in_bags[row] |= (sampler.counts[row] > 0) << bit

@@ -1,0 +1,157 @@
+"""Compile annotated functions: `kernel` for those that Python calls, `helper` for the rest.
+
+Annotations fix each function's one signature, so the first use compiles all there is to compile.
+"""
+
+import functools
+import hashlib
+import inspect
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Generic, ParamSpec, TypeVar
+
+import numba
+import platformdirs
+from llvmlite import binding, ir
+from numba.core import codegen, compiler, compiler_lock, event
+from numba.core.typing.templates import infer_global, make_concrete_template
+from numba.extending import lower_builtin
+
+from .memory import numba_type
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+KERNEL_FOLDER = Path(__file__).parent.parent
+NOTICE = "quickwood: compiling for this machine, which takes a few seconds and happens once."
+
+
+def _signature(function: Callable[..., Any]) -> Any:
+    declared = inspect.signature(function)
+    arguments = [numba_type(parameter.annotation) for parameter in declared.parameters.values()]
+    return numba_type(declared.return_annotation)(*arguments)
+
+
+class _HelperLibrary(codegen.JITCodeLibrary):
+    """Leaves optimising and code generation to the kernel, which would otherwise repeat both."""
+
+    def add_ir_module(self, module: ir.Module) -> None:
+        for function in module.functions:
+            if not function.is_declaration:
+                # Loops here are short and vectorised by hand; LLVM's unrolling only slows them.
+                function.attributes.add("optsize")
+        super().add_ir_module(module)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+def _declare(function: Callable[P, R], *, forceinline: bool) -> Callable[P, R]:
+    signature = _signature(function)
+    template = make_concrete_template(function.__name__, function, [signature])
+    infer_global(function, numba.types.Function(template))
+    compiled: list[Any] = []
+
+    @lower_builtin(function, *signature.args)
+    def call(context: Any, builder: ir.IRBuilder, _: Any, arguments: Any) -> Any:
+        if not compiled:
+            flags = compiler.Flags()
+            flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+            flags.no_rewrites, flags.nrt, flags.error_model = True, False, "numpy"
+            flags.forceinline = forceinline
+            library = _HelperLibrary(context.codegen(), function.__qualname__)
+            shape = signature.args, signature.return_type
+            compiled.append(
+                compiler.compile_internal(
+                    context.typing_context, context, library, function, *shape, flags, {}
+                )
+            )
+        context.add_linking_libs([compiled[0].library])
+        _, result = context.call_internal_no_propagate(
+            builder, compiled[0].fndesc, signature, arguments
+        )
+        return result
+
+    return function
+
+
+def helper(function: Callable[P, R]) -> Callable[P, R]:
+    """Make a function callable from compiled code."""
+    return _declare(function, forceinline=False)
+
+
+def inline(function: Callable[P, R]) -> Callable[P, R]:
+    """Make a function callable from compiled code, and paste it into every caller."""
+    return _declare(function, forceinline=True)
+
+
+@functools.cache
+def cache_folder() -> Path:
+    """A private folder named after all kernel sources and the CPU.
+
+    Numba alone would miss a change in a helper's file, and lets two CPUs race for one file name.
+    """
+    cpu = numba.config.CPU_NAME, numba.config.CPU_FEATURES, numba.__version__
+    host = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+    digest = hashlib.sha256(repr((cpu, host)).encode())
+    for source in sorted(KERNEL_FOLDER.rglob("*.py")):
+        digest.update(source.read_bytes())
+    root = numba.config.CACHE_DIR or platformdirs.user_cache_dir()
+    return Path(root, "quickwood", digest.hexdigest()[:16])
+
+
+class _Notice(event.Listener):
+    shown = False
+
+    def on_start(self, _: Any) -> None:
+        if not self.shown and sys.stderr and sys.stderr.isatty():
+            print(NOTICE, file=sys.stderr)
+        self.shown = True
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+class kernel(Generic[P, R]):
+    """Make a function callable from Python. It runs without the GIL."""
+
+    waiting: list["kernel[Any, Any]"] = []  # noqa: RUF012
+
+    def __init__(self, function: Callable[P, R]) -> None:
+        self.function = function
+        self.compiled: Callable[P, R] | None = None
+        self.waiting.append(self)
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        while self.compiled is None:
+            load_kernels()
+        return self.compiled(*args, **kwargs)
+
+    def load(self) -> None:
+        options = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+        dispatcher = numba.njit(**options)(self.function)
+        folder, shared = cache_folder(), numba.config.CACHE_DIR
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            numba.config.CACHE_DIR = str(folder)
+            dispatcher.enable_caching()
+        except (OSError, RuntimeError):
+            pass  # nowhere to write: every process compiles for itself
+        finally:
+            numba.config.CACHE_DIR = shared
+        dispatcher.compile(_signature(self.function))
+        dispatcher.disable_compile()
+        self.compiled = dispatcher
+
+
+def load_kernels() -> None:
+    """Load every kernel from the disk cache, or compile it. Call this before starting threads."""
+    if kernel.waiting:
+        with compiler_lock.global_compiler_lock, event.install_listener("numba:compile", _Notice()):
+            while kernel.waiting:
+                kernel.waiting[-1].load()
+                kernel.waiting.pop()

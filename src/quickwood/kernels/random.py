@@ -1,0 +1,54 @@
+"""Random numbers as pure functions of a seed and a counter.
+
+A tree's seed comes from the forest's seed and the tree's number, and a node's from its parent's.
+Nothing is shared, so neither threads nor the order of growth can change a forest.
+"""
+
+import numpy as np
+
+from .language.compiler import inline, kernel
+from .language.memory import Longs
+
+# SplitMix64's constants (Steele, Lea and Flood, 2014).
+STEP = np.uint64(0x9E3779B97F4A7C15)
+FIRST_MIX = np.uint64(0xBF58476D1CE4E5B9)
+SECOND_MIX = np.uint64(0x94D049BB133111EB)
+MULTIPLIER = np.uint64(6364136223846793005)  # from Knuth's MMIX generator
+
+# What a seed is asked for: these counters lie below those that count draws.
+ROOT, LEFT_CHILD, RIGHT_CHILD, BAG, HOLD_OUT = range(-2, -7, -1)
+
+
+@inline
+def derive(seed: int, counter: int) -> int:
+    """64 random bits, which can serve as a seed in turn."""
+    z = np.uint64(seed) + np.uint64(counter + 1) * STEP
+    z = (z ^ (z >> np.uint64(30))) * FIRST_MIX
+    z = (z ^ (z >> np.uint64(27))) * SECOND_MIX
+    return np.int64(z ^ (z >> np.uint64(31)))  # type: ignore[return-value]
+
+
+@inline
+def uniform(seed: int, counter: int) -> float:
+    """A float in [0, 1)."""
+    return (derive(seed, counter) & (2**53 - 1)) * 2.0**-53
+
+
+@inline
+def below(seed: int, counter: int, bound: int) -> int:
+    """An integer in [0, bound)."""
+    return np.int64(uniform(seed, counter) * bound)  # type: ignore[return-value]
+
+
+@inline
+def next_below(state: int, bound: int) -> tuple[int, int]:
+    """A quicker stream for drawing features: the next state, and an integer in [0, bound)."""
+    stepped = np.uint64(state) * MULTIPLIER + STEP
+    return np.int64(stepped), np.int64(stepped >> np.uint64(32)) * bound >> 32  # type: ignore[return-value]
+
+
+@kernel
+def derive_seeds(seed: int, count: int, seeds: Longs) -> None:
+    """The seeds of a forest's trees, small enough to serve as a `random_state`."""
+    for i in range(count):
+        seeds[i] = derive(seed, i) & (2**32 - 1)

@@ -1,0 +1,1 @@
+"""The exact best split of one node; `search` is the place to start reading."""

@@ -1,0 +1,36 @@
+"""Candidates for a node of few rows: try each row as the threshold against all rows.
+
+That is quadratic, but it needs no sort and takes no branch that depends on the data.
+"""
+
+from ..language.compiler import helper
+from ..language.vectors import add_where_below, first_lanes, load, splat, store, strides, where
+from .candidates import Candidates, make_keys
+from .draws import Draws, padded
+from .node import Node
+
+
+@helper
+def tally_pairs(table: Candidates, node: Node, draws: Draws, first: int) -> int:
+    """Fill the table from the draws that start at `first`; return the first that did not fit."""
+    size, last, at = padded(node.count), first, 0
+    while last < draws.count and at + size <= table.capacity:
+        draw = draws.drawn[last]
+        for i in strides(0, size):
+            cuts = load(draw.ranks, i)
+            store(table.keys, at + i, make_keys(last, cuts - draw.low, cuts < draw.high))
+        last, at = last + 1, at + size
+    table.size = at
+
+    ranks = draws.drawn[first].ranks  # laid out like the cells
+    for index in range(node.first_plane, node.n_planes):
+        plane, sums = node.planes[index], node.planes[index].sums
+        for row in strides(plane.begin, plane.end):
+            amounts = where(first_lanes(plane.end - row), load(plane.amounts, row), 0.0)
+            is_first, base = splat(row) == plane.begin, 0
+            for cell in strides(0, at):
+                base = where(cell - base == size, cell, base)
+                before = where(is_first, 0.0, load(sums, cell))
+                keys = ranks[base + row :]
+                store(sums, cell, add_where_below(before, load(ranks, cell) + 1, keys, amounts))
+    return last

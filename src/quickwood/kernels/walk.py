@@ -1,0 +1,161 @@
+"""Send rows down trees.
+
+One row in one tree is a chain of loads, each waiting for the last. So a few hundred walkers take
+turns, one step each: a block of rows in one tree, or a few rows in many trees.
+"""
+
+import numpy as np
+
+from .language.compiler import helper, inline, kernel
+from .language.memory import Bytes, Floats, Longs, Records, Struct, on_stack
+from .language.vectors import (
+    LANES,
+    LongLanes,
+    Mask,
+    append,
+    bit_length,
+    first_lanes,
+    gather,
+    gather_pairs,
+    load,
+    minimum,
+    prefetch,
+    reinterpret,
+    splat,
+    store,
+    strides,
+    where,
+)
+from .sort import ROW_BITS, ROW_MASK
+from .tree import Share, TreeNode
+
+WALKER_BITS = 8
+WALKERS = 2**WALKER_BITS
+ROOM = WALKERS + 2 * LANES
+MAX_COLUMNS = 2**24  # so that a cell of a block of rows has a 32-bit offset
+MAX_NODES_AT_ONCE = 2**31
+BAGS_AT_ONCE = 64
+
+
+class Trees(Struct):
+    count: int
+    n_features: int
+    n_channels: int
+    nodes: Records[TreeNode]
+    node_starts: Longs
+    shares: Records[Share]
+    share_starts: Longs
+
+
+@inline
+def step(
+    nodes: Records[TreeNode],
+    walkers: Longs,
+    cells: Longs,
+    X: Bytes,
+    is_single: bool,
+    row_starts: LongLanes,
+    live: Mask,
+) -> tuple[LongLanes, Mask]:
+    """Where eight walkers go next, and which of them are at splits and so go anywhere."""
+    threshold, fields = gather_pairs(nodes, walkers, 8)
+    link, index = fields >> 32, fields & ROW_MASK
+    is_split = live & (link > 0)
+    store(cells, 0, where(is_split, row_starts + (index >> 1), 0))
+    x = gather(X, cells, 4, np.float32) if is_single else gather(X, cells, 8, np.float64)
+    goes_right = (x > reinterpret(threshold, np.float64)) | ((x != x) & (index & 1 > 0))
+    left = load(walkers, 0) + link + link
+    return where(goes_right, left + 2, left), is_split
+
+
+@helper
+def walk(
+    trees: Trees,
+    tree: int,
+    X: Bytes,
+    is_single: bool,
+    row_bits: int,
+    walkers: Longs,
+    count: int,
+    leaves: Longs,
+) -> None:
+    """Set leaves[number] to the node at which each walker arrives, counted from the root of `tree`.
+
+    A walker has twice its node in its low half, and its number in its high half. The number's
+    lowest bits are its row.
+    """
+    nodes, row_mask = trees.nodes[trees.node_starts[tree] :], (1 << row_bits) - 1
+    arrived, cells, n_arrived = on_stack(ROOM), on_stack(LANES), 0
+    while count:
+        store(walkers, count, splat(np.int64(0)))
+        for i in strides(0, count):
+            prefetch(nodes, walkers[i:], 8)
+        n_walking = 0
+        for i in strides(0, count):
+            walker, live = load(walkers, i), first_lanes(count - i)
+            starts = (walker >> ROW_BITS & row_mask & ROW_MASK) * (trees.n_features & ROW_MASK)
+            moved, is_split = step(nodes, walkers[i:], cells, X, is_single, starts, live)
+            n_walking = append(walkers, n_walking, moved, is_split)
+            n_arrived = append(arrived, n_arrived, walker, live ^ is_split)
+        count = n_walking
+    for i in range(n_arrived):
+        leaves[arrived[i] >> ROW_BITS] = (arrived[i] & ROW_MASK) >> 1
+
+
+@inline
+def add_answer(leaf: TreeNode, shares: Records[Share], total: Floats) -> None:
+    if leaf.index >= 0:
+        total[leaf.index] += leaf.value
+    else:
+        parts = shares[~leaf.index :]
+        for i in range(parts[0].following + 1):
+            total[parts[i].channel] += parts[i].value
+
+
+# What `visit_leaves` does on arrival.
+AVERAGE, ADD_OUT_OF_BAG, RECORD = 0, 1, 2
+
+
+@kernel
+def visit_leaves(
+    trees: Trees, X: Bytes, is_single: bool, n_rows: int, task: int, totals: Floats, notes: Longs
+) -> None:
+    """Send every row of a C-ordered X down every tree, in order, so that sums keep their bits.
+
+    AVERAGE sets totals[row] to the mean answer. ADD_OUT_OF_BAG adds to it the answers of the trees
+    whose bit is not set in notes[row]. RECORD sets notes[row, tree] to the leaf.
+    """
+    walkers, leaves, starts = on_stack(ROOM), on_stack(ROOM), trees.node_starts
+    row_bits = minimum(bit_length(n_rows - 1), WALKER_BITS)
+    group = WALKERS >> row_bits if starts[trees.count] < MAX_NODES_AT_ONCE else 1
+    first_tree = 0
+    while first_tree < trees.count:
+        last_tree = minimum(first_tree + group, trees.count)
+        for first_row in range(0, n_rows, WALKERS):
+            n_here, count = minimum(WALKERS, n_rows - first_row), 0
+            for tree in range(first_tree, last_tree):
+                root = (tree - first_tree) << row_bits << ROW_BITS | 2 * (
+                    starts[tree] - starts[first_tree]
+                )
+                for row in range(n_here):
+                    walkers[count] = root + (row << ROW_BITS)
+                    count += 1 - (
+                        notes[first_row + row] >> tree & 1 if task == ADD_OUT_OF_BAG else 0
+                    )
+            block = X[first_row * trees.n_features * (4 if is_single else 8) :]
+            walk(trees, first_tree, block, is_single, row_bits, walkers, count, leaves)
+            for tree in range(first_tree, last_tree):
+                reached, shares = (
+                    leaves[(tree - first_tree) << row_bits :],
+                    trees.shares[trees.share_starts[tree] :],
+                )
+                for i in range(n_here):
+                    row, node = first_row + i, starts[first_tree] + reached[i]
+                    if task == RECORD:
+                        notes[row * trees.count + tree] = node - starts[tree]
+                    elif task == AVERAGE or not notes[row] >> tree & 1:
+                        add_answer(trees.nodes[node], shares, totals[row * trees.n_channels :])
+        first_tree = last_tree
+    if task == AVERAGE:
+        for i in range(n_rows * trees.n_channels):
+            totals[i] /= trees.count

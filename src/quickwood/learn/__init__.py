@@ -1,0 +1,1 @@
+"""Arrays to a forest: settings, bags and growth."""

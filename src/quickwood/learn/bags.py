@@ -1,0 +1,82 @@
+"""How rows are drawn into bags. Bags are never stored: a tree's seed replays its own."""
+
+import math
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import threads
+from ..kernels.bags import Sampler, replay_bag
+from ..kernels.language.memory import Array
+from ..kernels.language.vectors import LANES
+
+OUT_OF_BAG_SHARE = math.exp(-1)  # of an ordinary bootstrap
+MAX_DRAWS = 2**31 - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Bagging:
+    n_rows: int  # of those that have any weight
+    n_draws: int  # 0 takes every row once
+    weights: Array | None = None  # to draw by
+    kept: Array | None = None  # which of the user's rows have any weight, unless all do
+
+    def sampler(self) -> Sampler:
+        counts = np.empty(self.n_rows + LANES, np.int32)
+        sampler = Sampler(n_rows=self.n_rows, n_draws=self.n_draws, counts=counts)
+        if self.weights is not None:
+            chances = self.weights / self.weights.sum()
+            hold_out = _hold_out_chances(chances * self.n_draws)
+            if hold_out.any() or chances.min() < chances.max():
+                sampler.is_weighted, sampler.weights, sampler.hold_out = True, chances, hold_out
+                sampler.cumulative, sampler.guide = (
+                    np.empty(self.n_rows),
+                    np.empty(self.n_rows, np.int32),
+                )
+        return sampler
+
+    def original(self, rows: Array) -> Array:
+        return rows if self.kept is None else self.kept[rows]
+
+
+def _hold_out_chances(expected_draws: Array) -> Array:
+    """How often to bar each row, so that even the heaviest misses about a third of the bags.
+
+    Draws alone leave a row out exp(-expected) of the time; barring makes up the rest. When a row is
+    not barred its weight is raised to match, so that over many trees it counts as much as asked.
+    """
+    by_chance = np.exp(-np.maximum(expected_draws, 1))
+    return np.where(expected_draws > 1 + 1e-9, (OUT_OF_BAG_SHARE - by_chance) / (1 - by_chance), 0)
+
+
+class Bag(NamedTuple):
+    bagging: Bagging
+    seed: int
+
+    def rows(self) -> Array:
+        """The rows drawn, in order, each as often as it was drawn."""
+        sampler, n_rows = self.bagging.sampler(), self.bagging.n_rows
+        replay_bag(sampler, self.seed, 0, np.zeros(n_rows, np.int64))
+        return self.bagging.original(np.repeat(np.arange(n_rows), sampler.counts[:n_rows]))
+
+
+def mark_bags(bags: list[Bag | None], n_rows: int, n_threads: int) -> Array:
+    """For each row, an integer whose bit i says whether bag i holds it. An unknown bag holds all."""
+
+    def mark(numbers: range) -> Array:
+        marks = np.zeros(n_rows, np.int64)
+        for bagging, group in groupby(numbers, lambda i: (bag := bags[i]) and bag.bagging):
+            if bagging is None:
+                marks |= np.bitwise_or.reduce(1 << np.array(list(group)))
+                continue
+            sampler, found = bagging.sampler(), np.zeros(bagging.n_rows, np.int64)
+            for i in group:
+                replay_bag(sampler, bags[i].seed, i, found)  # type: ignore[union-attr]
+            marks[slice(None) if bagging.kept is None else bagging.kept] |= found
+        return marks
+
+    shares = [range(first, len(bags), n_threads) for first in range(min(n_threads, len(bags)))]
+    marked: Array = np.bitwise_or.reduce(threads.run(mark, shares, n_threads))
+    return marked

@@ -1,0 +1,48 @@
+"""Lay out targets and weights as the tree builder reads them."""
+
+import math
+
+import numpy as np
+
+from ..kernels.bags import Examples
+from ..kernels.language.memory import Array
+from ..kernels.sort import ROW_BITS
+from ..table.targets import Targets
+
+LIGHTEST = 2.0**-300  # beside a heaviest weight of about 1, so that no product of two underflows
+
+
+def unit_of(values: Array) -> float:
+    """A power of two near the largest value. Dividing by it is exact and keeps squares in range."""
+    return math.ldexp(1, math.frexp(max(values.max(), -values.min()))[1] - 1)
+
+
+def arrange_examples(targets: Targets, weights: Array | None, balances: bool) -> Examples:
+    columns, classes = targets.columns, targets.classes
+    order = np.arange(columns.shape[1])
+    examples = Examples(order=order, value_unit=1.0, weight_unit=1.0)
+    if not classes:
+        examples.value_unit = unit_of(columns)
+        examples.n_targets, examples.targets = (
+            len(columns),
+            np.divide(columns, examples.value_unit, order="C"),
+        )
+    elif len(classes) == 1:
+        order = np.argsort(columns[0].astype(np.min_scalar_type(len(classes[0]))), kind="stable")
+        examples.order = order | columns[0, order].astype(np.int64) << ROW_BITS
+    else:
+        # Rows cannot be grouped by several outputs at once, so each class becomes a 0/1 target.
+        indicators = [
+            codes == np.arange(len(c))[:, None] for codes, c in zip(columns, classes, strict=True)
+        ]
+        examples.n_targets, examples.targets = (
+            targets.n_channels,
+            np.concatenate(indicators, dtype=float),
+        )
+    if classes and balances:
+        examples.n_balanced, examples.n_labels = len(classes), max(map(len, classes))
+        examples.labels = np.ascontiguousarray(columns[:, order])
+    if weights is not None:
+        examples.is_weighted, examples.weight_unit = True, unit_of(weights)
+        examples.weights = np.maximum(weights / examples.weight_unit, LIGHTEST)
+    return examples

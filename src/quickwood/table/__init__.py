@@ -1,0 +1,1 @@
+"""Users' data to arrays: features, ranks, targets and weights."""

@@ -1,0 +1,48 @@
+"""Rank a matrix's columns, on threads."""
+
+import numpy as np
+
+from .. import threads
+from ..kernels.language.memory import Array
+from ..kernels.matrix import Matrix
+from ..kernels.ranks import MAX_WIDTH, Column, Ranks, assign_ranks, copy_by_row, pack_keys
+from ..kernels.sort import SORT_MARGIN
+
+BLOCK_CELLS = 2**18  # sorted at once: enough to hide Python's overhead, few enough to stay cached
+CACHED_BYTES = 2**20  # a table this small is quick to read in any layout
+DEEP_NODE_SHARE = 16  # with fewer than one row in 16, a node wastes most of a column's cache lines
+
+
+def rank_columns(X: Array, n_threads: int) -> Ranks:
+    n_rows, n_columns = X.shape
+    matrix, columns = Matrix(X), np.zeros(n_columns, Column.dtype)
+    columns["column_start"] = np.arange(n_columns) * (n_rows * MAX_WIDTH)
+    by_column = np.empty(X.size * MAX_WIDTH, np.uint8)
+    table = Ranks(n_rows=n_rows, n_columns=n_columns, columns=columns, by_column=by_column)
+    block = max(1, BLOCK_CELLS // n_rows)
+
+    def rank_block(first: int) -> None:
+        count = min(block, n_columns - first)
+        items = np.empty((count, n_rows), np.int64)
+        pack_keys(matrix, first, count, items)
+        items.sort()
+        assign_ranks(matrix, first, count, items, np.empty(n_rows + SORT_MARGIN, np.int64), table)
+
+    threads.run(rank_block, range(0, n_columns, block), n_threads)
+    if n_rows * columns["width"].sum() > CACHED_BYTES and n_rows > 64 * DEEP_NODE_SHARE:
+        _add_copy_by_row(table, columns, n_threads)
+    return table
+
+
+def _add_copy_by_row(table: Ranks, columns: Array, n_threads: int) -> None:
+    ends, n_rows = np.cumsum(columns["width"]), table.n_rows
+    columns["row_offset"] = ends - columns["width"]
+    table.row_bytes = ends[-1] + MAX_WIDTH - 1
+    table.by_row = np.empty(n_rows * table.row_bytes, np.uint8)
+    table.by_row_below = n_rows // DEEP_NODE_SHARE
+    step = max(1, 4 * BLOCK_CELLS // len(columns))
+
+    def copy_rows(first: int) -> None:
+        copy_by_row(table, first, min(first + step, n_rows))
+
+    threads.run(copy_rows, range(0, n_rows, step), n_threads)

@@ -1,0 +1,76 @@
+"""Check targets, and turn them into the numbers that trees learn."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.utils import check_array
+from sklearn.utils.multiclass import check_classification_targets
+
+from ..kernels.language.memory import Array
+
+MAX_TARGET = 1e300  # so that a sum over trees stays finite
+
+
+@dataclass(frozen=True)
+class Targets:
+    """Outputs x rows: class numbers if there are `classes`, and values otherwise."""
+
+    columns: Array
+    classes: list[Array] | None = None
+
+    @property
+    def n_channels(self) -> int:
+        return sum(map(len, self.classes)) if self.classes else len(self.columns)
+
+    def take(self, rows: Array) -> "Targets":
+        return Targets(self.columns[:, rows], self.classes)
+
+
+def as_columns(y: Any, n_rows: int, dtype: type | None) -> Array:
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    if issparse(y):
+        raise ValueError("sparse multilabel-indicator for y is not supported.")
+    checked: Array = check_array(y, dtype=dtype, ensure_2d=False, input_name="y")
+    if len(checked) != n_rows:
+        raise ValueError(
+            f"X and y have inconsistent numbers of samples: {n_rows} rows and {len(checked)} targets."
+        )
+    return checked.reshape(n_rows, -1).T
+
+
+def read_values(y: Any, n_rows: int) -> Targets:
+    columns = as_columns(y, n_rows, np.float64)
+    if max(columns.max(), -columns.min()) > MAX_TARGET:
+        raise ValueError(f"y has a value beyond {MAX_TARGET:g}, too large to average. Rescale y.")
+    return Targets(columns)
+
+
+def read_labels(y: Any, n_rows: int) -> Targets:
+    encoded = [_encode(column) for column in as_columns(y, n_rows, None)]
+    return Targets(np.array([codes for _, codes in encoded]), [classes for classes, _ in encoded])
+
+
+def _encode(labels: Array) -> tuple[Array, Array]:
+    if labels.dtype != object:
+        classes = np.unique(labels)
+        codes = np.searchsorted(classes, labels)
+    else:  # sorting every Python object would take longer than the fit
+        listed = labels.tolist()
+        distinct = set(listed)
+        if None in distinct:
+            raise ValueError("y contains a missing label (None). Drop those rows.")
+        if len({isinstance(label, str) for label in distinct}) > 1:
+            raise ValueError("y mixes text with other labels, so the classes cannot be sorted.")
+        classes = np.array(sorted(distinct), dtype=object)
+        numbers = {label: number for number, label in enumerate(classes)}
+        codes = np.fromiter(map(numbers.__getitem__, listed), np.int32, len(listed))
+    # scikit-learn refuses continuous labels, and warns if most are distinct. Short of that case, a
+    # sample that holds every class gets the same verdict sooner.
+    if 2 * len(classes) > len(labels):
+        check_classification_targets(labels)
+    elif classes.dtype.kind not in "biuU":
+        check_classification_targets(np.tile(classes, 2))
+    return classes, codes.astype(np.int32)

@@ -6,7 +6,35 @@
 ['a', 'b']
 """
 
-from .estimators.forests import RandomForestClassifier, RandomForestRegressor
+from .estimators.forests import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from .estimators.text import export_text
+from .estimators.trees import (
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ExtraTreeClassifier,
+    ExtraTreeRegressor,
+)
+from .estimators.unsupervised import IsolationForest, RandomTreesEmbedding
+from .patching import patch_sklearn, unpatch_sklearn
 
 __version__ = "0.1.0"
-__all__ = ["RandomForestClassifier", "RandomForestRegressor"]
+__all__ = [
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
+    "ExtraTreeClassifier",
+    "ExtraTreeRegressor",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
+    "IsolationForest",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+    "RandomTreesEmbedding",
+    "export_text",
+    "patch_sklearn",
+    "unpatch_sklearn",
+]

@@ -1,31 +1,29 @@
-"""The steps of a fit, which single trees and forests share."""
+"""What every estimator shares: a fit that succeeds or changes nothing, and reading rows."""
 
 import copy
-import math
 import zlib
 from abc import ABCMeta, abstractmethod
-from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, MultiOutputMixin, is_classifier
+from scipy.sparse import csr_matrix
+from sklearn import get_config
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
 
 from ..forest.forest import Forest
 from ..kernels.language.memory import Array
-from ..learn.settings import Settings
+from ..learn.settings import UNLIMITED, Settings
 from ..table.features import read_features
 from ..table.targets import Targets
 from ..table.weights import combine_weights
 from .parameters import Seed, with_parameters
 
-UNLIMITED = 2**31 - 1
-
 
 class TrainingSet(NamedTuple):
-    X: Array
+    X: Any
     targets: Targets
     weights: Array | None
 
@@ -38,26 +36,22 @@ class TrainingSet(NamedTuple):
 
     def fingerprint(self) -> int:
         """Tells these rows from others, or from the same in another order."""
-        sample = self.X[:: max(1, self.X.shape[0] * self.X.shape[1] // 2**14)][:, :256]
+        sample = self.X[:: self.X.shape[0] // 256 + 1, :: self.X.shape[1] // 64 + 1]
+        dense = sample if isinstance(sample, np.ndarray) else sample.toarray()
         checksum = zlib.crc32(np.ascontiguousarray(self.targets.columns).data)
-        return zlib.crc32(np.ascontiguousarray(sample, np.float32).data, checksum)
+        return zlib.crc32(np.ascontiguousarray(dense, np.float64).data, checksum)
 
 
 @with_parameters
-class TreeModel(MultiOutputMixin, BaseEstimator, metaclass=ABCMeta):
-    max_depth: int | None = None
-    min_samples_split: int | float = 2
-    min_samples_leaf: int | float = 1
-    min_weight_fraction_leaf: float = 0.0
-    min_impurity_decrease: float = 0.0
+class Model(BaseEstimator, metaclass=ABCMeta):
     random_state: Seed = None
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from the rows of X. If the fit fails or is interrupted, the model stays as it was.
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
+        X : array-like or sparse matrix of shape (n_samples, n_features)
             Numbers, with NaN where a value is missing.
 
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
@@ -78,6 +72,9 @@ class TreeModel(MultiOutputMixin, BaseEstimator, metaclass=ABCMeta):
     @abstractmethod
     def _read_targets(self, y: Any, n_rows: int) -> Targets: ...
 
+    @abstractmethod
+    def _settings(self, n_rows: int, n_features: int) -> Settings: ...
+
     def _read_training_set(
         self, X: Any, y: Any, sample_weight: Any, class_weight: Any, *, reset: bool = True
     ) -> TrainingSet:
@@ -86,41 +83,8 @@ class TreeModel(MultiOutputMixin, BaseEstimator, metaclass=ABCMeta):
         self.n_outputs_ = len(targets.columns)
         return TrainingSet(features, targets, combine_weights(sample_weight, class_weight, targets))
 
-    def _settings(
-        self, n_rows: int, n_features: int, *, balances_each_bag: bool = False
-    ) -> Settings:
-        def rows(size: int | float) -> int:
-            return min(
-                int(size) if isinstance(size, Integral) else math.ceil(size * n_rows), UNLIMITED
-            )
-
-        in_leaf = rows(self.min_samples_leaf)
-        return Settings(
-            criterion=self.criterion,
-            max_features=min(self._count_features(n_features), n_features),
-            max_depth=min(int(self.max_depth or UNLIMITED), UNLIMITED),
-            min_rows_to_split=max(rows(self.min_samples_split), 2 * in_leaf),
-            min_rows_in_leaf=in_leaf,
-            min_weight_share=self.min_weight_fraction_leaf,
-            min_impurity_decrease=self.min_impurity_decrease,
-            balances_each_bag=balances_each_bag,
-        )
-
-    def _count_features(self, n_features: int) -> int:
-        textbook = math.sqrt(n_features) if is_classifier(self) else n_features / 3
-        named = {
-            "sqrt": math.sqrt(n_features),
-            "log2": math.log2(n_features),
-            "auto": textbook,
-            None: n_features,
-        }
-        wanted = self.max_features
-        if isinstance(wanted, Integral):
-            return int(wanted)
-        return max(1, int(named[wanted] if wanted in named else wanted * n_features))
-
     def _seed(self) -> int:
-        if isinstance(self.random_state, Integral):
+        if isinstance(self.random_state, int | np.integer):
             return int(self.random_state)
         return int(check_random_state(self.random_state).randint(UNLIMITED))
 
@@ -130,14 +94,13 @@ class TreeModel(MultiOutputMixin, BaseEstimator, metaclass=ABCMeta):
                 f"This {type(self).__name__} instance is not fitted yet. Call 'fit' with "
                 "appropriate arguments before using this estimator."
             )
-        forest: Forest = self._forest
-        return forest
+        return self._forest
 
     def _voters(self) -> Forest:
         """The forest whose answers are averaged."""
         return self._fitted_forest()
 
-    def _read_rows(self, X: Any) -> Array:
+    def _read_rows(self, X: Any) -> Any:
         n_features = self._fitted_forest().n_features
         features = read_features(self, X, reset=False)
         if features.shape[1] != n_features:
@@ -149,7 +112,16 @@ class TreeModel(MultiOutputMixin, BaseEstimator, metaclass=ABCMeta):
     def __sklearn_is_fitted__(self) -> bool:
         return "_forest" in self.__dict__
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out the views, which would store every tree a second time."""
+        return {name: value for name, value in super().__getstate__().items() if name != "_views"}
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+
+def as_configured(matrix: Any) -> Any:
+    """A sparse array, in the kind of container that scikit-learn is set to return."""
+    return csr_matrix(matrix) if get_config()["sparse_interface"] == "spmatrix" else matrix

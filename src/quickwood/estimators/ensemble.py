@@ -1,158 +1,220 @@
-"""What many trees add to one: seeds, warm starts, threads, bags and out-of-bag scores."""
+"""What many trees add to one: seeds, warm starts, threads, and views of single trees."""
 
 import warnings
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
 from dataclasses import field
-from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.exceptions import DataConversionWarning
+from sklearn.base import is_classifier
 
 from .. import threads
 from ..analysis.importance import impurity_importances
-from ..analysis.out_of_bag import out_of_bag_answers
 from ..forest.forest import Forest
-from ..forest.predict import find_leaves
+from ..forest.predict import find_leaves, find_paths
 from ..kernels.language.memory import Array
 from ..kernels.random import derive_seeds
-from ..learn.bags import MAX_DRAWS, Bag, Bagging
+from ..learn.bags import Bag, Bagging
 from ..learn.growth import Growth
-from .base import TrainingSet, TreeModel
+from ..learn.settings import Settings
+from ..learn.source import features_of_tree
+from .base import Model, TrainingSet, as_configured
 from .parameters import with_parameters
+from .trees import SingleTree
 
 
 class Origin(NamedTuple):
     """How one tree came about; warm starts can mix trees of different origins."""
 
     bag: Bag
-    criterion: str
+    settings: Settings
     fingerprint: int
 
 
+class Views(list[SingleTree]):
+    """A list that refuses changes in place, since the forest would not see them."""
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError("To change a forest's trees, assign a new list to estimators_.")
+
+    append = extend = insert = pop = remove = clear = sort = reverse = _refuse
+    __setitem__ = __delitem__ = _refuse
+
+    def __iadd__(self, others: Any) -> list[SingleTree]:  # type: ignore[misc,override]
+        return [*self, *others]
+
+    def __reduce__(self) -> tuple[type, tuple[list[SingleTree]]]:
+        return list, (list(self),)
+
+
 @with_parameters
-class Ensemble(TreeModel):
+class Ensemble(Model):
     n_estimators: int = field(default=100, kw_only=False)
-    bootstrap: bool = True
-    max_samples: int | float | None = None
-    oob_score: Any = False
     warm_start: bool = False
     n_jobs: int | None = None
     verbose: int = 0
 
-    def apply(self, X: ArrayLike) -> Array:
+    def apply(self, X: Any) -> Array:
         """The number of the leaf that each row reaches in each tree: rows x trees."""
         return find_leaves(self._fitted_forest(), self._read_rows(X), self.n_jobs)
 
-    @property
-    def feature_importances_(self) -> Array:
-        """Each feature's share of the impurity removed. It flatters features with many values."""
+    def decision_path(self, X: Any) -> tuple[Any, Array]:
+        """A sparse matrix of rows x all nodes, with a 1 wherever a row passes, and the column at
+        which each tree's nodes start."""
         forest = self._fitted_forest()
-        return impurity_importances(forest, [o.criterion for o in self._origins], self.n_jobs)
+        paths = find_paths(forest, self._read_rows(X), self.n_jobs)
+        return as_configured(paths), forest.nodes.starts.copy()
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
-        self._check_bag_parameters()
-        is_warm = self.warm_start and self.__sklearn_is_fitted__()
-        classes_before = getattr(self, "classes_", None)
-        class_weight = getattr(self, "class_weight", None)
-        balances_each_bag = class_weight == "balanced_subsample" and self.bootstrap
-        data = self._read_training_set(
-            X, y, sample_weight, None if balances_each_bag else class_weight, reset=not is_warm
-        )
-        if self.n_outputs_ == 1 and np.ndim(y) == 2:
-            warnings.warn(
-                "A column-vector y was passed when a 1d array was expected. Please change the "
-                "shape of y to (n_samples,), for example using ravel().",
-                DataConversionWarning,
-                stacklevel=3,
+    @property
+    def estimators_(self) -> list[SingleTree]:
+        """Each tree as an estimator that shares the forest's memory. Assign a list of such trees
+        to drop some, or to merge forests."""
+        if "_views" not in self.__dict__:
+            self._views = Views(map(self._view, range(len(self._fitted_forest()))))
+        return self._views
+
+    @estimators_.setter
+    def estimators_(self, trees: Sequence[SingleTree]) -> None:
+        if not trees or not all(self._can_take(tree) for tree in trees):
+            raise ValueError(
+                "estimators_ takes trees from forests with the same columns and classes."
             )
+        self._forest = Forest.join([tree._forest for tree in trees], len(trees))
+        self._origins = [tree._origin for tree in trees]
+        self.__dict__.pop("_views", None)
+
+    @property
+    def estimator_(self) -> SingleTree:
+        """An unfitted tree of the kind that this forest grows."""
+        self._fitted_forest()
+        return self._new_tree()
+
+    @property
+    def estimators_samples_(self) -> list[Array]:
+        """The rows that each tree drew, each as often as it was drawn."""
+        self._fitted_forest()
+        return [origin.bag.rows().astype(np.int32) for origin in self._origins]
+
+    @property
+    def estimators_features_(self) -> list[Array]:
+        """The columns that each tree was allowed. Its view still takes all columns."""
+        n_features = self._fitted_forest().n_features
+        return [features_of_tree(o.settings, n_features, o.bag.seed) for o in self._origins]
+
+    def __len__(self) -> int:
+        return len(self._fitted_forest())
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __getitem__(self, index: int) -> SingleTree:
+        return self.estimators_[index]
+
+    def __iter__(self) -> Iterator[SingleTree]:
+        return iter(self.estimators_)
+
+    @abstractmethod
+    def _new_tree(self) -> SingleTree: ...
+
+    @abstractmethod
+    def _choose_bagging(self, n_rows: int, weights: Array | None, kept: Array | None) -> Bagging:
+        """Weights that it does not draw by count in the splits."""
+
+    def _view(self, index: int) -> SingleTree:
+        tree, origin = self._new_tree(), self._origins[index]
+        shared = tree.get_params().keys() & self.get_params().keys() - {"class_weight"}
+        tree.__dict__.update(
+            {name: getattr(self, name) for name in shared},
+            random_state=origin.bag.seed,
+            n_features_in_=self.n_features_in_,
+            n_outputs_=self.n_outputs_,
+            max_features_=origin.settings.max_features,
+            _forest=self._forest.between(index, index + 1),
+            _criterion=origin.settings.criterion,
+            _origin=origin,
+            _names=getattr(self, "feature_names_in_", None),
+            _class_names=getattr(self, "classes_", None),
+        )
+        if is_classifier(self):  # as in scikit-learn, a forest's trees predict class numbers
+            numbers = [np.arange(size, dtype=float) for size in self._forest.output_sizes]
+            tree.classes_, tree.n_classes_ = (
+                numbers[0] if len(numbers) == 1 else numbers,
+                self.n_classes_,
+            )
+        return tree
+
+    def _can_take(self, tree: SingleTree) -> bool:
+        return (
+            hasattr(tree, "_origin")
+            and tree._forest.n_features == self._fitted_forest().n_features
+            and self._has_targets_like(tree._forest.output_sizes, tree._class_names)
+        )
+
+    def _has_targets_like(self, output_sizes: tuple[int, ...], classes: Any) -> bool:
+        mine = getattr(self, "classes_", None)
+        pairs = zip(mine, classes, strict=False) if isinstance(mine, list) else [(mine, classes)]
+        return len(output_sizes) == self.n_outputs_ and all(np.array_equal(*pair) for pair in pairs)
+
+    def _grow(self, X: Any, y: Any, sample_weight: Any, class_weight: Any = None) -> TrainingSet:
+        """Grow the forest to `n_estimators`, and return what it learned from."""
+        is_warm, classes = (
+            self.warm_start and self.__sklearn_is_fitted__(),
+            getattr(self, "classes_", None),
+        )
+        data = self._read_training_set(X, y, sample_weight, class_weight, reset=not is_warm)
         if is_warm:
-            self._check_warm_start(data, classes_before)
+            self._check_warm_start(classes)
         else:
             self._origins: list[Origin] = []
-        for name in "oob_score_", "oob_prediction_", "oob_decision_function_":
-            self.__dict__.pop(name, None)
         if self.n_estimators > len(self._origins):
-            self._add_trees(data, balances_each_bag)
-        if self.oob_score:
-            self._score_out_of_bag(data)
+            self._add_trees(data)
+        return data
 
-    def _check_bag_parameters(self) -> None:
-        if not self.bootstrap and self.max_samples is not None:
-            raise ValueError(
-                "`max_sample` cannot be set if `bootstrap=False`. Either switch to "
-                "`bootstrap=True` or set `max_sample=None`."
-            )
-        if not self.bootstrap and self.oob_score:
-            raise ValueError("Out of bag estimation only available if bootstrap=True")
-
-    def _check_warm_start(self, data: TrainingSet, classes_before: Any) -> None:
+    def _check_warm_start(self, classes_before: Any) -> None:
         n_before = len(self._forest)
         if self.n_estimators < n_before:
             raise ValueError(
                 f"n_estimators={self.n_estimators} must be larger or equal to "
                 f"len(estimators_)={n_before} when warm_start==True"
             )
-        before = classes_before if isinstance(classes_before, list) else [classes_before]
-        if self.n_outputs_ != len(self._forest.output_sizes) or not all(
-            map(np.array_equal, data.targets.classes or [], before)
-        ):
+        if not self._has_targets_like(self._forest.output_sizes, classes_before):
             raise ValueError("warm_start needs y to have the same classes and outputs as before.")
         if self.n_estimators == n_before:
             warnings.warn(
                 "Warm-start fitting without increasing n_estimators does not fit new trees.",
-                stacklevel=4,
+                stacklevel=5,
             )
 
-    def _add_trees(self, data: TrainingSet, balances_each_bag: bool) -> None:
+    def _add_trees(self, data: TrainingSet) -> None:
         (X, targets, weights), kept = data.without_weightless_rows()
-        n_rows = X.shape[0]
-        if self.bootstrap:  # weights then decide the draws, and no longer weigh in the splits
-            bagging, weights = (
-                Bagging(n_rows, self._count_draws(n_rows, weights), weights, kept),
-                None,
-            )
-        else:
-            bagging = Bagging(n_rows, 0, kept=kept)
+        bagging, settings = (
+            self._choose_bagging(X.shape[0], weights, kept),
+            self._settings(*X.shape),
+        )
         seeds = np.empty(self.n_estimators, np.int64)
         derive_seeds(self._seed(), len(seeds), seeds)
         seeds = seeds[len(self._origins) :]
-        settings = self._settings(*X.shape, balances_each_bag=balances_each_bag)
-        growth = Growth(X, targets, weights, bagging, settings, threads.count_threads(self.n_jobs))
-        grown = growth.grow(seeds, shows_progress=bool(self.verbose))
+        in_splits = weights if bagging.weights is None else None
+        growth = Growth(
+            X, targets, in_splits, bagging, settings, threads.count_threads(self.n_jobs)
+        )
+        grown = self._finish_trees(growth.grow(seeds, shows_progress=bool(self.verbose)))
         self._forest = (
             Forest.join([self._forest, grown], self.n_estimators) if self._origins else grown
         )
         fingerprint = data.fingerprint()
-        new = [
-            Origin(Bag(bagging, seed), settings.criterion, fingerprint) for seed in seeds.tolist()
+        self._origins = [
+            *self._origins,
+            *(Origin(Bag(bagging, s), settings, fingerprint) for s in seeds.tolist()),
         ]
-        self._origins = self._origins + new
 
-    def _count_draws(self, n_rows: int, weights: Array | None) -> int:
-        wanted = n_rows if self.max_samples is None else self.max_samples
-        if not isinstance(wanted, Integral):
-            wanted *= n_rows if weights is None else weights.sum()
-        if wanted > MAX_DRAWS:
-            raise ValueError(
-                f"max_samples asks for {wanted:.3g} rows a bag; the limit is {MAX_DRAWS:,}."
-            )
-        return max(1, int(wanted))
+    def _finish_trees(self, grown: Forest) -> Forest:
+        return grown
 
-    def _score_out_of_bag(self, data: TrainingSet) -> None:
-        # Of a tree that learned from other rows, we cannot tell which of these it has seen.
-        fingerprint = data.fingerprint()
-        bags = [o.bag if o.fingerprint == fingerprint else None for o in self._origins]
-        answers = out_of_bag_answers(self._voters(), bags, data.X, self.n_jobs)
-        counts = np.ones(len(answers), bool) if data.weights is None else data.weights > 0
-        scored = counts & ~np.isnan(answers[:, 0])
-        if scored.sum() < counts.sum():
-            warnings.warn(
-                f"Some inputs do not have OOB scores: every tree saw {counts.sum() - scored.sum()} "
-                "of the rows, which get NaN and are left out of oob_score_. Grow more trees.",
-                stacklevel=4,
-            )
-        metric = self.oob_score if callable(self.oob_score) else None
-        self._keep_out_of_bag(
-            answers, data.targets, scored, metric if scored.any() else lambda *_: np.nan
+    def _impurity_importances(self) -> Array:
+        """Each feature's share of the impurity removed. It flatters features with many values."""
+        forest = self._fitted_forest()
+        return impurity_importances(
+            forest, [o.settings.criterion for o in self._origins], self.n_jobs
         )

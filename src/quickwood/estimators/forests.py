@@ -1,17 +1,37 @@
-"""Random forests."""
+"""Random forests and extremely randomised trees."""
+
+from typing import Any, ClassVar
 
 from ..forest.forest import Forest
-from .ensemble import Ensemble
+from ..forest.predict import leaf_answers
+from ..kernels.language.memory import Array
+from .bagged import Bagged
+from .growing import Count
 from .parameters import with_parameters
 from .tasks import Classifier, Regressor
+from .trees import (
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ExtraTreeClassifier,
+    ExtraTreeRegressor,
+    SingleTree,
+)
 
 
 @with_parameters
-class RandomForestClassifier(Classifier, Ensemble):
-    """Trees that each learn from a random bag of rows, and vote on the class."""
-
-    max_features: str | int | float | None = "sqrt"
+class ForestClassifier(Classifier, Bagged):
+    max_features: Count = "sqrt"
     voting: str = "soft"
+
+    def predict_trees(self, X: Any) -> Array:
+        """Each tree's own class for each row: rows x trees, and x outputs if there are several.
+
+        >>> model = RandomForestClassifier(10, random_state=0).fit([[0], [1], [2]], ["no", "no", "yes"])
+        >>> int((model.predict_trees([[2]]) == "yes").sum())
+        7
+        """
+        forest = self._fitted_forest().hardened
+        return self._labels(leaf_answers(forest, self._read_rows(X), self.n_jobs, as_classes=True))
 
     def _voters(self) -> Forest:
         forest = self._fitted_forest()
@@ -19,7 +39,111 @@ class RandomForestClassifier(Classifier, Ensemble):
 
 
 @with_parameters
-class RandomForestRegressor(Regressor, Ensemble):
-    """Trees that each learn from a random bag of rows, and whose values are averaged."""
+class ForestRegressor(Regressor, Bagged):
+    max_features: Count = 1.0
 
-    max_features: str | int | float | None = 1.0
+    def predict_trees(self, X: Any) -> Array:
+        """Each tree's own value for each row: rows x trees, and x outputs if there are several.
+
+        >>> RandomForestRegressor(3, bootstrap=False).fit([[0], [1]], [5, 7]).predict_trees([[1]])
+        array([[7., 7., 7.]])
+        """
+        return self._values(leaf_answers(self._fitted_forest(), self._read_rows(X), self.n_jobs))
+
+
+@with_parameters
+class RandomForestClassifier(ForestClassifier):
+    """Trees that each learn from a random bag of rows, and together give a class.
+
+    Attributes
+    ----------
+    classes_, n_classes_, n_outputs_, n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    oob_score_, oob_decision_function_
+        With `oob_score`: the accuracy, and each training row's probabilities, from the trees that
+        did not see the row.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> model = RandomForestClassifier(oob_score=True, random_state=0).fit(*load_iris(return_X_y=True))
+    >>> model.predict([[5.0, 3.4, 1.5, 0.2]]), model.oob_score_ > 0.9
+    (array([0]), True)
+    """
+
+    splitter: ClassVar = "best"
+
+    def _new_tree(self) -> SingleTree:
+        return DecisionTreeClassifier()
+
+
+@with_parameters
+class RandomForestRegressor(ForestRegressor):
+    """Trees that each learn from a random bag of rows, and whose values are averaged.
+
+    Attributes
+    ----------
+    n_outputs_, n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    oob_score_, oob_prediction_
+        With `oob_score`: the R², and each training row's value, from the trees that did not see
+        the row.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> X, y = make_friedman1(1000, random_state=0)
+    >>> RandomForestRegressor(oob_score=True, random_state=0).fit(X, y).oob_score_ > 0.8
+    True
+    """
+
+    splitter: ClassVar = "best"
+
+    def _new_tree(self) -> SingleTree:
+        return DecisionTreeRegressor()
+
+
+@with_parameters
+class ExtraTreesClassifier(ForestClassifier):
+    """Trees that split at the best of a few random thresholds, and together give a class.
+
+    Attributes
+    ----------
+    classes_, oob_score_, ...
+        As for `RandomForestClassifier`.
+
+    Examples
+    --------
+    >>> ExtraTreesClassifier(random_state=0).fit([[0], [1], [8], [9]], [0, 0, 1, 1]).predict([[7]])
+    array([1])
+    """
+
+    bootstrap: bool = False
+    splitter: ClassVar = "random"
+
+    def _new_tree(self) -> SingleTree:
+        return ExtraTreeClassifier()
+
+
+@with_parameters
+class ExtraTreesRegressor(ForestRegressor):
+    """Trees that split at the best of a few random thresholds, and whose values are averaged.
+
+    Attributes
+    ----------
+    oob_score_, oob_prediction_, ...
+        As for `RandomForestRegressor`.
+
+    Examples
+    --------
+    >>> ExtraTreesRegressor(random_state=0).fit([[0], [10]], [0, 10]).predict([[5]]).round(-1) in (0, 10)
+    True
+    """
+
+    bootstrap: bool = False
+    splitter: ClassVar = "random"
+
+    def _new_tree(self) -> SingleTree:
+        return ExtraTreeRegressor()

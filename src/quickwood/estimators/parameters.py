@@ -7,7 +7,7 @@ from numbers import Integral, Real
 from typing import Any, NamedTuple, TypeVar, dataclass_transform
 
 import numpy as np
-from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
+from sklearn.utils._param_validation import Hidden, Interval, RealNotInt, StrOptions
 
 Class = TypeVar("Class", bound=type)
 Seed = int | np.random.RandomState | None
@@ -23,8 +23,10 @@ def at_least(lowest: int) -> Interval:
     return Interval(Integral, lowest, None, closed="left")
 
 
-def one_of(*options: str, meaning: str) -> Parameter:
-    return Parameter([StrOptions(set(options))], "{" + ", ".join(map(repr, options)) + "}", meaning)
+def one_of(*options: str, meaning: str, retiring: str | None = None) -> Parameter:
+    """`retiring` is accepted but not listed."""
+    accepts = [StrOptions(set(options)), *([Hidden(StrOptions({retiring}))] if retiring else [])]
+    return Parameter(accepts, "{" + ", ".join(map(repr, options)) + "}", meaning)
 
 
 def flag(meaning: str) -> Parameter:
@@ -65,6 +67,41 @@ PARAMETERS = {
         [NOT_NEGATIVE],
         "float",
         "The least impurity that a split must remove, times its node's share of the tree's weight.",
+    ),
+    "max_leaf_nodes": Parameter(
+        [at_least(2), None],
+        "int or None",
+        "The most leaves in a tree, which then always makes its best split first.",
+    ),
+    "ccp_alpha": Parameter(
+        [NOT_NEGATIVE],
+        "float",
+        "Prunes the branches that remove no more impurity than this for each of their splits.",
+    ),
+    "monotonic_cst": Parameter(
+        ["array-like", None],
+        "array-like of int or None",
+        "For each feature, 1 if the prediction must not fall as it rises, -1 if it must not rise, "
+        "or 0. With two classes it holds for the probability of the second.",
+    ),
+    "splitter": one_of(
+        "best", "random", meaning="Whether a feature's threshold is its best, or drawn at random."
+    ),
+    "max_features_per_tree": Parameter(
+        [at_least(1), SHARE, StrOptions({"sqrt", "log2", "auto"}), None],
+        "{'sqrt', 'log2', 'auto'}, int, float or None",
+        "How many random columns each tree may use, in the forms that `max_features` takes. "
+        "`max_features` then counts among those columns.",
+    ),
+    "replace": flag(
+        "Whether a row can be drawn into a bag more than once. If not, a bag holds 63.2% of the "
+        "rows unless `max_samples` is set, and weights count in the splits and not in the draws."
+    ),
+    "sparse_output": flag("Whether `transform` returns a sparse matrix."),
+    "contamination": Parameter(
+        [StrOptions({"auto"}), Interval(Real, 0, 0.5, closed="right")],
+        "'auto' or float",
+        "The share of the training rows to call outliers. 'auto' puts the line at a score of -0.5.",
     ),
     "bootstrap": flag("Whether each tree learns from its own random bag of rows, or from all."),
     "max_samples": Parameter(
@@ -115,14 +152,14 @@ def with_parameters(cls: Class) -> Class:
     known = dict(PARAMETERS)
     for base in reversed(cls.__mro__):
         known |= vars(base).get("_own_parameters", {})
-    defaults = {name: p.default for name, p in inspect.signature(cls).parameters.items()}
-    if defaults.keys() <= known.keys():
-        cls._parameter_constraints = {name: known[name].accepts for name in defaults}  # type: ignore[attr-defined]
-        listing = "".join(
-            f"{name} : {known[name].kinds}, default={default!r}\n"
-            f"{textwrap.indent(textwrap.fill(known[name].meaning, 76), '    ')}\n\n"
-            for name, default in defaults.items()
-        )
-        summary, heading, rest = inspect.cleandoc(cls.__doc__ or "").partition("Attributes\n-")
-        cls.__doc__ = f"{summary}Parameters\n----------\n{listing}{heading}{rest}"
+    _, *arguments = inspect.signature(vars(cls)["__init__"]).parameters.values()
+    defaults = {argument.name: argument.default for argument in arguments}
+    cls._parameter_constraints = {name: known[name].accepts for name in defaults}  # type: ignore[attr-defined]
+    listing = "".join(
+        f"{name} : {known[name].kinds}, default={default!r}\n"
+        f"{textwrap.indent(textwrap.fill(known[name].meaning, 76), '    ')}\n\n"
+        for name, default in defaults.items()
+    )
+    summary, heading, rest = inspect.cleandoc(cls.__doc__ or "").partition("Attributes\n-")
+    cls.__doc__ = f"{summary}Parameters\n----------\n{listing}{heading}{rest}"
     return cls

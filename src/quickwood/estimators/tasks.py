@@ -3,7 +3,6 @@
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
@@ -11,12 +10,12 @@ from sklearn.utils import Tags
 from ..forest.predict import best_channels, by_output, mean_answers
 from ..kernels.language.memory import Array
 from ..table.targets import Targets, read_labels, read_values
-from .base import TreeModel
+from .growing import Supervised
 from .parameters import one_of, with_parameters
 
 
 @with_parameters
-class Classifier(ClassifierMixin, TreeModel):
+class Classifier(ClassifierMixin, Supervised):
     criterion: str = "gini"
     class_weight: Any = None
 
@@ -25,21 +24,24 @@ class Classifier(ClassifierMixin, TreeModel):
             "gini",
             "entropy",
             "log_loss",
-            meaning="The impurity that splits reduce. 'entropy' and 'log_loss' are the same.",
+            "gain_ratio",
+            meaning="The impurity that splits reduce. 'entropy' and 'log_loss' are the same. "
+            "'gain_ratio' takes each feature's threshold by entropy, and the feature by that gain over the "
+            "entropy of the two sides' sizes, as C4.5 does.",
         )
     }
 
-    def predict(self, X: ArrayLike) -> Array:
+    def predict(self, X: Any) -> Array:
         """The likeliest class of each row, with a column for each output if there are several."""
         return self._labels(best_channels(self._voters(), self._read_rows(X), self.n_jobs))
 
-    def predict_proba(self, X: ArrayLike) -> Array | list[Array]:
+    def predict_proba(self, X: Any) -> Array | list[Array]:
         """Each row's probabilities in the order of `classes_`, as a list for several outputs."""
         forest = self._voters()
         shares = by_output(forest, mean_answers(forest, self._read_rows(X), self.n_jobs))
         return shares[0] if len(shares) == 1 else shares
 
-    def predict_log_proba(self, X: ArrayLike) -> Array | list[Array]:
+    def predict_log_proba(self, X: Any) -> Array | list[Array]:
         """The logarithm of `predict_proba`, which is -inf for a class that no tree expects."""
         shares = self.predict_proba(X)
         with np.errstate(divide="ignore"):
@@ -72,9 +74,9 @@ class Classifier(ClassifierMixin, TreeModel):
             targets.columns.T[scored],
             np.column_stack([s[scored].argmax(1) for s in shares]),
         )
-        if metric:
+        if metric and scored.any():
             self.oob_score_ = metric(self._labels(truth), self._labels(guess))
-        else:
+        elif scored.any():
             self.oob_score_ = float(np.mean((truth == guess).all(axis=1)))
 
     def __sklearn_tags__(self) -> Tags:
@@ -84,18 +86,21 @@ class Classifier(ClassifierMixin, TreeModel):
 
 
 @with_parameters
-class Regressor(RegressorMixin, TreeModel):
+class Regressor(RegressorMixin, Supervised):
     criterion: str = "squared_error"
 
     _own_parameters: ClassVar = {
         "criterion": one_of(
             "squared_error",
+            "absolute_error",
             "poisson",
-            meaning="The loss that splits reduce. 'poisson' suits counts, and needs y >= 0.",
+            meaning="The loss that splits reduce. 'absolute_error' predicts medians, and 'poisson' "
+            "suits counts and needs y >= 0.",
+            retiring="friedman_mse",
         )
     }
 
-    def predict(self, X: ArrayLike) -> Array:
+    def predict(self, X: Any) -> Array:
         """Each row's value, with a column for each output if there are several."""
         return self._values(mean_answers(self._fitted_forest(), self._read_rows(X), self.n_jobs))
 
@@ -119,4 +124,5 @@ class Regressor(RegressorMixin, TreeModel):
     ) -> None:
         self.oob_prediction_ = self._values(answers)
         truth = self._values(targets.columns.T[scored])
-        self.oob_score_ = (metric or r2_score)(truth, self.oob_prediction_[scored])
+        if scored.any():
+            self.oob_score_ = (metric or r2_score)(truth, self.oob_prediction_[scored])

@@ -14,6 +14,8 @@ CRITERIA = {
     "gini": Criterion(is_log_loss=False),
     "entropy": Criterion(is_log_loss=True, unit=1 / math.log(2)),
     "log_loss": Criterion(is_log_loss=True, unit=1 / math.log(2)),
+    "gain_ratio": Criterion(is_log_loss=True, unit=1 / math.log(2)),
+    "absolute_error": Criterion(is_log_loss=False, power=1),
     "squared_error": Criterion(is_log_loss=False, power=2),
     "poisson": Criterion(is_log_loss=True, power=1),
 }

@@ -3,15 +3,21 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..kernels.language.memory import Array
+from ..kernels.paths import find_parents
 from ..kernels.walk import Trees
 from .ragged import Ragged, RaggedBuilder
 
-PARTS = "nodes", "shares", "leaf_weights", "impurities"
+PARTS = "nodes", "shares", "leaf_weights", "impurities", "medians"
+
+
+class Ancestry(NamedTuple):
+    parents: Array  # how far back each node's parent is
+    depths: Array
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,8 @@ class Forest:
     # What training saw, for leaves alone:
     leaf_weights: Ragged
     impurities: Ragged
+    # Under absolute error, in place of those impurities: every node's impurity and then its answers.
+    medians: Ragged
 
     def __len__(self) -> int:
         return len(self.nodes)
@@ -56,6 +64,13 @@ class Forest:
             shares=self.shares.values,
             share_starts=self.shares.starts,
         )
+
+    @cached_property
+    def ancestry(self) -> Ancestry:
+        nodes = self.nodes.values
+        ancestry = Ancestry(*np.zeros((2, len(nodes)), np.int32))
+        find_parents(nodes, len(nodes), *ancestry)
+        return ancestry
 
     @cached_property
     def hardened(self) -> "Forest":

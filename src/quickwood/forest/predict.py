@@ -1,38 +1,56 @@
 """Ask a forest about rows. Threads take different rows, so their number changes no bit."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from .. import threads
 from ..kernels.language.memory import Array
+from ..kernels.paths import trace_paths
 from ..kernels.walk import ADD_OUT_OF_BAG, AVERAGE, RECORD, WALKERS, visit_leaves
 from .forest import Forest
 
 CHUNK_BYTES = 2**22  # of rows and their answers, read again by every tree
 MAX_WALKS = 2**22  # a job of this many rows x trees is over soon enough for Ctrl-C
+SPARSE_BLOCK_BYTES = 2**24
 MIN_WALKS = 2**14  # one of fewer is not worth a thread
 NO_TOTALS, NO_NOTES = np.empty(0), np.empty(0, np.int64)
 
 
-def _visit(forest: Forest, X: Array, task: int, totals: Array, notes: Array) -> None:
-    cells = np.ascontiguousarray(X).view(np.uint8)
-    visit_leaves(forest.compiled, cells, X.itemsize == 4, len(X), task, totals, notes)
+def _visit(forest: Forest, X: Any, task: int, totals: Array, notes: Array) -> None:
+    if isinstance(X, np.ndarray):
+        cells = np.ascontiguousarray(X).view(np.uint8)
+        visit_leaves(forest.compiled, cells, X.itemsize == 4, len(X), task, totals, notes)
+        return
+    # Sparse rows borrow a block of zeros, a few at a time, at a cost of their entries alone.
+    n_rows, n_columns = X.shape
+    step = min(max(1, SPARSE_BLOCK_BYTES // (n_columns * X.dtype.itemsize)), n_rows)
+    block = np.zeros((step, n_columns), X.dtype)
+    cells = np.repeat(np.arange(n_rows) % step * n_columns, np.diff(X.indptr)) + X.indices
+    for first in range(0, n_rows, step):
+        rows = slice(first, min(first + step, n_rows))
+        entries = slice(X.indptr[rows.start], X.indptr[rows.stop])
+        block.ravel()[cells[entries]] = X.data[entries]
+        _visit(forest, block[: rows.stop - first], task, totals[rows], notes[rows])
+        block.ravel()[cells[entries]] = 0
 
 
-def _in_chunks(forest: Forest, X: Array, n_jobs: int | None, work: Callable[[slice], None]) -> None:
+def _in_chunks(forest: Forest, X: Any, n_jobs: int | None, work: Callable[[slice], None]) -> None:
     n_rows, n_walks = X.shape[0], X.shape[0] * len(forest)
     n_threads = (
         1 if n_walks < 2 * MIN_WALKS else min(threads.count_threads(n_jobs), n_walks // MIN_WALKS)
     )
-    row_bytes = X.shape[1] * X.dtype.itemsize + 8 * forest.n_channels
+    n_cells = X.shape[1] if isinstance(X, np.ndarray) else X.nnz // n_rows + 1
+    row_bytes = n_cells * X.dtype.itemsize + 8 * forest.n_channels
     most = max(min(CHUNK_BYTES // row_bytes, MAX_WALKS // len(forest)), WALKERS // 16)
     n_chunks = -(-n_rows // (most * n_threads)) * n_threads
     size = -(-n_rows // n_chunks)
     threads.run(work, [slice(first, first + size) for first in range(0, n_rows, size)], n_threads)
 
 
-def mean_answers(forest: Forest, X: Array, n_jobs: int | None) -> Array:
+def mean_answers(forest: Forest, X: Any, n_jobs: int | None) -> Array:
     """Rows x channels."""
     totals = np.zeros((X.shape[0], forest.n_channels))
     _in_chunks(
@@ -41,7 +59,7 @@ def mean_answers(forest: Forest, X: Array, n_jobs: int | None) -> Array:
     return totals
 
 
-def best_channels(forest: Forest, X: Array, n_jobs: int | None) -> Array:
+def best_channels(forest: Forest, X: Any, n_jobs: int | None) -> Array:
     """Rows x outputs: the likeliest class of each, found without holding every row's shares."""
     best = np.empty((X.shape[0], len(forest.output_sizes)), np.intp)
 
@@ -60,7 +78,7 @@ def by_output(forest: Forest, answers: Array) -> list[Array]:
     return np.split(answers, np.cumsum(sizes[:-1]), axis=-1) if len(sizes) > 1 else [answers]
 
 
-def find_leaves(forest: Forest, X: Array, n_jobs: int | None) -> Array:
+def find_leaves(forest: Forest, X: Any, n_jobs: int | None) -> Array:
     """Rows x trees."""
     leaves = np.empty((X.shape[0], len(forest)), np.int64)
     _in_chunks(
@@ -70,7 +88,7 @@ def find_leaves(forest: Forest, X: Array, n_jobs: int | None) -> Array:
 
 
 def add_out_of_bag(
-    forest: Forest, X: Array, in_bags: Array, totals: Array, n_jobs: int | None
+    forest: Forest, X: Any, in_bags: Array, totals: Array, n_jobs: int | None
 ) -> None:
     """Add the answers of up to 64 trees, except where a row's bit says that the tree saw it."""
 
@@ -78,3 +96,47 @@ def add_out_of_bag(
         _visit(forest, X[rows], ADD_OUT_OF_BAG, totals[rows], in_bags[rows])
 
     _in_chunks(forest, X, n_jobs, add)
+
+
+def find_paths(forest: Forest, X: Any, n_jobs: int | None) -> csr_array:
+    """Rows x the nodes of all trees, with a 1 wherever a row passes."""
+    leaves = find_leaves(forest, X, n_jobs) + forest.nodes.starts[:-1]
+    parents, depths = forest.ancestry
+    starts = np.append(0, np.cumsum(depths[leaves].sum(axis=1) + len(forest)))
+    paths = np.empty(starts[-1], np.int64)
+
+    def trace(rows: slice) -> None:
+        trace_paths(leaves[rows], leaves[rows].size, parents, depths, paths[starts[rows.start] :])
+
+    _in_chunks(forest, X, n_jobs, trace)
+    return csr_array((np.ones_like(paths), paths, starts), (X.shape[0], len(parents)))
+
+
+def leaf_answers(forest: Forest, X: Any, n_jobs: int | None, *, as_classes: bool = False) -> Array:
+    """Rows x trees x outputs: each tree's values or, of a hardened forest, its classes."""
+    sizes, shares = forest.output_sizes, forest.shares
+    firsts = np.cumsum([0, *sizes[:-1]])
+    answers = np.zeros((X.shape[0], len(forest), len(sizes)), np.intp if as_classes else np.float64)
+
+    def note(into: Array, walks: Array, channels: Array, values: Array) -> None:
+        outputs = np.searchsorted(firsts, channels, "right") - 1 if len(sizes) > 1 else 0
+        into[walks, outputs] = channels - firsts[outputs] if as_classes else values
+
+    def answer(rows: slice) -> None:
+        reached = find_leaves(forest, X[rows], 1) + forest.nodes.starts[:-1]
+        leaves, into = (
+            forest.nodes.values.take(reached.ravel()),
+            answers[rows].reshape(-1, len(sizes)),
+        )
+        walks = np.flatnonzero(leaves["index"] >= 0)
+        note(into, walks, leaves["index"][walks], leaves["value"][walks])
+        walks = np.flatnonzero(leaves["index"] < 0)
+        parts = shares.starts[walks % len(forest)] + ~leaves["index"][walks]
+        while len(walks):
+            found = shares.values.take(parts)
+            counts, goes_on = found["value"] != 0, found["following"] > 0
+            note(into, walks[counts], found["channel"][counts], found["value"][counts])
+            walks, parts = walks[goes_on], parts[goes_on] + 1
+
+    _in_chunks(forest, X, n_jobs, answer)
+    return answers

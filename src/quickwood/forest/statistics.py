@@ -12,16 +12,20 @@ from .forest import Forest
 
 class NodeStatistics(NamedTuple):
     rows: Array
-    depths: Array
     weights: Array
     impurities: Array
     # The impurity that a split removes, times its share of the tree's weight. A leaf has 0.
     gains: Array
-    means: Array  # nodes x channels, if asked for
+    answers: Array  # nodes x channels, if asked for
 
 
 def describe_nodes(
-    forest: Forest, tree: int, criterion: str, *, with_means: bool = False, value_scale: float = 1.0
+    forest: Forest,
+    tree: int,
+    criterion: str,
+    *,
+    with_answers: bool = False,
+    value_scale: float = 1.0,
 ) -> NodeStatistics:
     """`value_scale` multiplies the leaves' answers first, to keep their squares within range."""
     nodes, impure, measure = forest.nodes[tree], forest.impurities[tree], CRITERIA[criterion]
@@ -31,21 +35,27 @@ def describe_nodes(
     weight_unit = 2.0 ** (np.frexp(float(forest.leaf_weights[tree].max()))[1] - 1)
     weights[nodes["link"] < 0] = forest.leaf_weights[tree] / weight_unit
     losses[impure["node"]] = impure["value"] * weights[impure["node"]] / unit
-    rows, depths = np.zeros((2, count), np.int64)
-    means = np.empty((forest.n_channels if with_means else 1, count))
+    rows = np.zeros(count, np.int64)
+    means = np.empty((forest.n_channels if with_answers else 1, count))
     statistics = Statistics(
         is_log_loss=measure.is_log_loss,
         value_scale=value_scale,
         rows=rows,
-        depths=depths,
         weights=weights,
         losses=losses,
         gains=gains,
         means=means,
-        mean_stride=count * with_means,
+        mean_stride=count * with_answers,
         nodes=nodes,
         shares=forest.shares[tree],
     )
     sum_up_tree(statistics, count, forest.n_channels)
     impurities, gains = losses * unit / weights, gains * unit / weights[0]
-    return NodeStatistics(rows, depths, weights * weight_unit, impurities, gains, means.T)
+    answers = means.T
+    if len(forest.medians[tree]):
+        kept = forest.medians[tree].reshape(count, -1)
+        impurities, answers = kept[:, 0] * value_scale, kept[:, 1:] * value_scale
+        splits, losses = np.flatnonzero(nodes["link"] > 0), impurities * weights / weights[0]
+        left = splits + nodes["link"][splits]
+        gains[splits] = losses[splits] - losses[left] - losses[left + 1]
+    return NodeStatistics(rows, weights * weight_unit, impurities, gains, answers)

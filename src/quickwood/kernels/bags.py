@@ -1,12 +1,14 @@
 """Draw the rows that one tree learns from."""
 
+import math
+
 import numpy as np
 
 from . import random
 from .language.compiler import helper, kernel
 from .language.memory import Floats, Ints, Longs, Struct, view
-from .language.vectors import minimum, splat, store, strides
-from .sort import ROW_MASK
+from .language.vectors import minimum, reinterpret, splat, store, strides, where
+from .sort import ROW_MASK, sort_by_rank
 
 
 class Sampler(Struct):
@@ -14,12 +16,15 @@ class Sampler(Struct):
 
     n_rows: int
     n_draws: int  # 0 takes every row once
+    replaces: bool
     is_weighted: bool
     weights: Floats
     hold_out: Floats  # each row's chance of being barred from a bag
     counts: Ints  # the result: how often each row was drawn
     cumulative: Floats
     guide: Ints
+    items: Longs
+    spare_items: Longs
 
 
 class Examples(Struct):
@@ -80,15 +85,32 @@ def draw_by_weight(sampler: Sampler, seed: int) -> None:
 
 
 @helper
+def draw_distinct_by_weight(sampler: Sampler, seed: int) -> None:
+    """Take the rows that arrive first, when each waits an exponential time over its weight."""
+    for row in range(sampler.n_rows):
+        wait = -math.log(1 - random.uniform(seed, row)) / sampler.weights[row]
+        sampler.items[row] = reinterpret(wait, np.int64) & ~ROW_MASK & 2**63 - 1 | row
+    in_order = sort_by_rank(sampler.items, sampler.n_rows, sampler.spare_items)
+    for i in range(sampler.n_draws):
+        sampler.counts[in_order[i] & ROW_MASK] = 1
+
+
+@helper
 def draw_counts(sampler: Sampler, tree_seed: int) -> None:
     seed, counts, n_rows = random.derive(tree_seed, random.BAG), sampler.counts, sampler.n_rows
     for row in strides(0, n_rows):
         store(counts, row, splat(np.int32(sampler.n_draws == 0)))
-    if sampler.is_weighted:
+    if sampler.is_weighted and sampler.replaces:
         draw_by_weight(sampler, seed)
-    else:
+    elif sampler.is_weighted:
+        draw_distinct_by_weight(sampler, seed)
+    elif sampler.replaces:
         for draw in range(sampler.n_draws):
             counts[random.below(seed, draw, n_rows)] += 1
+    else:  # Floyd's algorithm
+        for last in range(n_rows - sampler.n_draws, n_rows):
+            row = random.below(seed, last, last + 1)
+            counts[where(counts[row] > 0, last, row)] = 1
 
 
 @helper

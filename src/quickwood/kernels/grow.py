@@ -4,48 +4,37 @@ import numpy as np
 
 from . import random
 from .bags import Examples, Sampler, fill_bag
-from .language.compiler import helper, inline, kernel
-from .language.memory import Bytes, Longs, Records, Struct
+from .buds import Bud, describe_child, raise_newest, take_best
+from .language.compiler import helper, kernel
+from .language.memory import Bytes, Ints, Longs, Records, Struct
 from .language.vectors import splat, store, strides
 from .matrix import Matrix
 from .partition import partition
+from .sort import ROW_BITS, ROW_MASK
 from .split.candidates import DRAW_SHIFT, OFFSET_MASK
-from .split.draws import ranks_of
+from .split.draws import gather_again, ranks_of, start_drawing
 from .split.judge import TIE
-from .split.node import Node, enter_node
+from .split.medians import find_medians
+from .split.node import Node, clip_answer, enter_node, point_at
+from .split.order import choose_features
 from .split.search import Search, find_split
-from .writer import Writer, finish_tree, start_tree, write_leaf, write_split
-
-
-class Bud(Struct):
-    """A node that has been looked at. If it can be split, its rows are already partitioned."""
-
-    node: int
-    start: int
-    count: int
-    depth: int
-    seed: int
-    # Its split:
-    n_left: int
-    feature: int
-    missing: int
-    row_below: int
-    row_above: int
+from .writer import Writer, finish_tree, note_statistics, start_tree, write_leaf, write_split
 
 
 class Grower(Struct):
     """Everything that one thread needs."""
 
-    X: Matrix
+    values: Matrix  # where thresholds are looked up: by row, or for sparse data by rank
     examples: Examples
     sampler: Sampler
     node: Node
     search: Search
     writer: Writer
-    buds: Records[Bud]
+    buds: Records[Bud]  # the one being split, then a stack or a heap of those waiting
     cancelled: Bytes
 
     max_depth: int
+    max_leaves: int  # if above 0, the best split is always made first
     min_rows_to_split: int
     min_weight_share: float
     min_gain_share: float
@@ -53,9 +42,35 @@ class Grower(Struct):
 
 
 @helper
-def prepare_split(grower: Grower, bud: Bud) -> bool:
-    """Partition the entered node by its best split, or return False if it must stay a leaf."""
+def look_at(grower: Grower, bud: Bud) -> None:
+    node, search = grower.node, grower.search
+    enter_node(node, bud.start, bud.count)
+    if search.judge.is_absolute and not node.is_pure:
+        find_medians(search.medians, node, search.items, search.spare_items)
+    note_statistics(grower.writer, bud.node, node)
+
+
+@helper
+def divide(grower: Grower, bud: Bud, ranks: Ints) -> None:
+    bud.n_left, below, above = partition(grower.node.bag, bud.start, bud.count, ranks, bud.cut)
+    by_rank = grower.search.draws.is_sparse
+    bud.below = below >> ROW_BITS if by_rank else below & ROW_MASK
+    bud.above = above >> ROW_BITS if by_rank else above & ROW_MASK
+
+
+@helper
+def end_in_leaf(grower: Grower, bud: Bud) -> None:
+    if grower.search.judge.is_monotonic:
+        clip_answer(grower.node, bud.lower, bud.upper)
+    write_leaf(grower.writer, bud.node, grower.node)
+
+
+@helper
+def visit(grower: Grower, bud: Bud) -> bool:
+    """Find a new node's split and return True, or else write it as a leaf."""
     node, search, judge = grower.node, grower.search, grower.search.judge
+    look_at(grower, bud)
+    judge.lower, judge.upper = bud.lower, bud.upper
     if (
         node.is_pure
         or bud.depth >= grower.max_depth
@@ -64,70 +79,71 @@ def prepare_split(grower: Grower, bud: Bud) -> bool:
         or not find_split(search, node, bud.start, bud.seed)
         or (grower.min_gain > 0 and judge.gain + node.loss * TIE < grower.min_gain)
     ):
+        end_in_leaf(grower, bud)
         return False
-    draw = search.draws.drawn[judge.key >> DRAW_SHIFT]
-    ranks = ranks_of(search.draws, node, judge.key >> DRAW_SHIFT)
-    cut = draw.low + (judge.key & OFFSET_MASK)
-    bud.feature, bud.missing = draw.feature, draw.missing
-    bud.n_left, bud.row_below, bud.row_above = partition(node.bag, bud.start, bud.count, ranks, cut)
+    index = judge.key >> DRAW_SHIFT
+    draw = search.draws.drawn[index]
+    bud.feature, bud.missing, bud.low, bud.high = draw.feature, draw.missing, draw.low, draw.high
+    bud.cut, bud.threshold = draw.low + (judge.key & OFFSET_MASK), draw.threshold
+    bud.gain, bud.middle = judge.gain, judge.middle
+    if grower.max_leaves == 0:
+        divide(grower, bud, ranks_of(search.draws, node, index))
     return True
 
 
 @helper
-def visit(grower: Grower, bud: Bud) -> bool:
-    """Write a new node as a leaf, or return True if it is to be split."""
-    enter_node(grower.node, bud.start, bud.count)
-    grower.writer.node_weights[bud.node] = grower.node.weight
-    if prepare_split(grower, bud):
-        return True
-    write_leaf(grower.writer, bud.node, grower.node)
-    return False
+def divide_late(grower: Grower, bud: Bud) -> None:
+    """Best-first growth leaves a node's rows in order until it is sure to split them."""
+    node, draws, draw = grower.node, grower.search.draws, grower.search.draws.drawn[0]
+    point_at(node, bud.start, bud.count)
+    start_drawing(draws, node, bud.seed, bud.start, 0)
+    draw.feature, draw.missing, draw.low, draw.high = bud.feature, bud.missing, bud.low, bud.high
+    divide(grower, bud, gather_again(draws, node, draw))
 
 
-@inline
-def describe_child(child: Bud, parent: Bud, node: int, is_right: bool) -> None:
-    child.node, child.depth = node, parent.depth + 1
-    child.start = parent.start + parent.n_left if is_right else parent.start
-    child.count = parent.count - parent.n_left if is_right else parent.n_left
-    child.seed = random.derive(parent.seed, random.RIGHT_CHILD if is_right else random.LEFT_CHILD)
+@helper
+def plant(grower: Grower, seed: int, root: Bud) -> None:
+    node, draws, n_columns = grower.node, grower.search.draws, grower.values.n_columns
+    fill_bag(node.bag, grower.examples, grower.sampler, seed)
+    if draws.order.n_features < n_columns:
+        choose_features(draws.order, n_columns, seed)
+    for i in strides(0, 2 * n_columns):
+        store(draws.constant_on, i, splat(np.int64(0)))
+    enter_node(node, 0, node.bag.size)
+    # The margin keeps a child of exactly the least weight legal, however its sum was rounded.
+    grower.search.judge.min_weight = node.weight * grower.min_weight_share * (1 - TIE)
+    grower.min_gain = node.weight * grower.min_gain_share
+    root.node, root.start, root.count, root.depth = 0, 0, node.bag.size, 0
+    root.seed, root.lower, root.upper = random.derive(seed, random.ROOT), -np.inf, np.inf
+    start_tree(grower.writer)
 
 
 @helper
 def grow_tree(grower: Grower, seed: int) -> None:
-    writer, buds, bag, draws = grower.writer, grower.buds, grower.node.bag, grower.search.draws
-    fill_bag(bag, grower.examples, grower.sampler, seed)
-    for i in strides(0, 2 * draws.table.n_columns):
-        store(draws.constant_on, i, splat(np.int64(0)))
-    enter_node(grower.node, 0, bag.size)
-    # The margin keeps a child of exactly the least weight legal, however its sum was rounded.
-    grower.search.judge.min_weight = grower.node.weight * grower.min_weight_share * (1 - TIE)
-    grower.min_gain = grower.node.weight * grower.min_gain_share
-
-    start_tree(writer)
-    root, parent = buds[1], buds[0]
-    root.node, root.start, root.count, root.depth = 0, 0, bag.size, 0
-    root.seed = random.derive(seed, random.ROOT)
-    n_buds = np.int64(visit(grower, root))
-    while n_buds and not grower.cancelled[0]:
-        buds[0] = buds[n_buds]
-        n_buds -= 1
-        left = writer.n_nodes
-        writer.n_nodes += 2
-        for side in range(2):
-            child = buds[n_buds + 1]
-            describe_child(child, parent, left + 1 - side, side == 0)
-            n_buds += visit(grower, child)
-        write_split(
-            writer,
-            parent.node,
-            left,
-            parent.feature,
-            parent.missing,
-            parent.row_below,
-            parent.row_above,
-        )
-    if n_buds == 0:
-        finish_tree(writer, grower.X)
+    writer, buds, parent, judge = grower.writer, grower.buds, grower.buds[0], grower.search.judge
+    plant(grower, seed, buds[1])
+    n_buds, is_best_first = np.int64(visit(grower, buds[1])), grower.max_leaves > 0
+    while n_buds and writer.n_nodes != 2 * grower.max_leaves - 1:
+        if grower.cancelled[0]:
+            return
+        if is_best_first:
+            take_best(buds, n_buds)
+            divide_late(grower, parent)
+        else:
+            buds[0] = buds[n_buds]
+        left, direction = writer.n_nodes, judge.directions[parent.feature]
+        writer.n_nodes, n_buds = left + 2, n_buds - 1
+        for side in range(1, -1, -1):  # the left child last, so that it is split first
+            describe_child(buds[n_buds + 1], parent, left + side, side == 1, direction)
+            if visit(grower, buds[n_buds + 1]):
+                n_buds += 1
+                if is_best_first:
+                    raise_newest(buds, n_buds)
+        write_split(writer, parent, left)
+    for i in range(1, n_buds + 1):
+        look_at(grower, buds[i])
+        end_in_leaf(grower, buds[i])
+    finish_tree(writer, grower.values)
 
 
 @kernel

@@ -46,7 +46,7 @@ def partition_target(values: Longs, spare: Longs, count: int, ranks: Ints, cut: 
 def partition(bag: Bag, start: int, count: int, ranks: Ints, cut: int) -> tuple[int, int, int]:
     """Put the rows ranked up to `cut` first, keeping their order on each side.
 
-    Return how many they are, and the rows nearest to the cut below and above it.
+    Return how many they are, and the rank and row that are nearest to the cut on each side.
     """
     rows, weights = bag.planes[start:], bag.planes[bag.stride + start :]
     spare_rows, spare_weights = bag.spare, bag.spare[bag.stride :]
@@ -70,4 +70,4 @@ def partition(bag: Bag, start: int, count: int, ranks: Ints, cut: int) -> tuple[
     store(weights, count, next_weights)
     for plane in range(2, bag.n_planes):
         partition_target(rows[plane * bag.stride :], spare_rows, count, ranks, cut)
-    return n_left, lane_max(below) & ROW_MASK, lane_min(above) & ROW_MASK
+    return n_left, lane_max(below), lane_min(above)

@@ -13,10 +13,9 @@ from .language.memory import Longs
 STEP = np.uint64(0x9E3779B97F4A7C15)
 FIRST_MIX = np.uint64(0xBF58476D1CE4E5B9)
 SECOND_MIX = np.uint64(0x94D049BB133111EB)
-MULTIPLIER = np.uint64(6364136223846793005)  # from Knuth's MMIX generator
 
 # What a seed is asked for: these counters lie below those that count draws.
-ROOT, LEFT_CHILD, RIGHT_CHILD, BAG, HOLD_OUT = range(-2, -7, -1)
+ROOT, LEFT_CHILD, RIGHT_CHILD, BAG, HOLD_OUT, COLUMNS = range(-2, -8, -1)
 
 
 @inline
@@ -38,13 +37,6 @@ def uniform(seed: int, counter: int) -> float:
 def below(seed: int, counter: int, bound: int) -> int:
     """An integer in [0, bound)."""
     return np.int64(uniform(seed, counter) * bound)  # type: ignore[return-value]
-
-
-@inline
-def next_below(state: int, bound: int) -> tuple[int, int]:
-    """A quicker stream for drawing features: the next state, and an integer in [0, bound)."""
-    stepped = np.uint64(state) * MULTIPLIER + STEP
-    return np.int64(stepped), np.int64(stepped >> np.uint64(32)) * bound >> 32  # type: ignore[return-value]
 
 
 @kernel

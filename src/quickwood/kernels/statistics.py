@@ -15,7 +15,6 @@ class Statistics(Struct):
     is_log_loss: bool
     value_scale: float
     rows: Longs
-    depths: Longs
     weights: Floats
     losses: Floats
     gains: Floats
@@ -61,7 +60,3 @@ def sum_up_tree(of: Statistics, count: int, n_channels: int) -> None:
         of.rows[i] = of.rows[left] + of.rows[left + 1] if left > i else -nodes[i].link
         if left > i:
             of.losses[i] = of.losses[left] + of.losses[left + 1] + of.gains[i]
-    for i in range(count):
-        left = i + nodes[i].link
-        if left > i:
-            of.depths[left] = of.depths[left + 1] = of.depths[i] + 1

@@ -11,8 +11,10 @@ from .. import threads
 from ..kernels.bags import Sampler, replay_bag
 from ..kernels.language.memory import Array
 from ..kernels.language.vectors import LANES
+from ..kernels.sort import SORT_MARGIN
 
 OUT_OF_BAG_SHARE = math.exp(-1)  # of an ordinary bootstrap
+LEAST_CHANCE = 1e-200  # keeps sums of chances clear of underflow
 MAX_DRAWS = 2**31 - 1
 
 
@@ -20,21 +22,24 @@ MAX_DRAWS = 2**31 - 1
 class Bagging:
     n_rows: int  # of those that have any weight
     n_draws: int  # 0 takes every row once
+    replaces: bool = True
     weights: Array | None = None  # to draw by
     kept: Array | None = None  # which of the user's rows have any weight, unless all do
 
     def sampler(self) -> Sampler:
-        counts = np.empty(self.n_rows + LANES, np.int32)
-        sampler = Sampler(n_rows=self.n_rows, n_draws=self.n_draws, counts=counts)
-        if self.weights is not None:
-            chances = self.weights / self.weights.sum()
-            hold_out = _hold_out_chances(chances * self.n_draws)
-            if hold_out.any() or chances.min() < chances.max():
-                sampler.is_weighted, sampler.weights, sampler.hold_out = True, chances, hold_out
-                sampler.cumulative, sampler.guide = (
-                    np.empty(self.n_rows),
-                    np.empty(self.n_rows, np.int32),
-                )
+        n_rows, counts = self.n_rows, np.empty(self.n_rows + LANES, np.int32)
+        sampler = Sampler(
+            n_rows=n_rows, n_draws=self.n_draws, replaces=self.replaces, counts=counts
+        )
+        if self.weights is None:
+            return sampler
+        sampler.weights = chances = np.maximum(self.weights / self.weights.sum(), LEAST_CHANCE)
+        sampler.hold_out = _hold_out_chances(chances * self.n_draws)
+        sampler.is_weighted = sampler.hold_out.any() or chances.min() < chances.max()
+        if self.replaces:
+            sampler.cumulative, sampler.guide = np.empty(n_rows), np.empty(n_rows, np.int32)
+        else:
+            sampler.items, sampler.spare_items = np.empty((2, n_rows + SORT_MARGIN), np.int64)
         return sampler
 
     def original(self, rows: Array) -> Array:

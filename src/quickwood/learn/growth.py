@@ -3,22 +3,25 @@
 import threading
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 
 from .. import threads
 from ..forest.criteria import CRITERIA
 from ..forest.forest import Forest, narrowed
 from ..forest.ragged import Ragged
-from ..kernels.grow import Bud, Grower, grow_trees
+from ..kernels.buds import Bud
+from ..kernels.grow import Grower, grow_trees
 from ..kernels.language.memory import Array
-from ..kernels.matrix import Matrix
-from ..table.ranking import rank_columns
 from ..table.targets import Targets
 from .bags import Bagging
 from .examples import arrange_examples
+from .pruning import prune
 from .settings import Settings
-from .workspace import make_node, make_search, make_writer
+from .source import Source
+from .workspace import make_medians, make_node, make_search, make_writer
 
 BATCH_ROWS = (
     2**16
@@ -31,16 +34,20 @@ class Growth:
 
     def __init__(
         self,
-        X: Array,
+        X: Any,
         targets: Targets,
         weights: Array | None,
         bagging: Bagging,
         settings: Settings,
         n_threads: int,
     ) -> None:
-        self.X, self.targets, self.bagging, self.settings = X, targets, bagging, settings
+        self.targets, self.bagging, self.settings = targets, bagging, settings
         self.n_threads = n_threads
-        self.ranks = rank_columns(X, n_threads)
+        self.source = Source(X, settings, n_threads)
+        if settings.criterion == "absolute_error":
+            self.target_ranks = rankdata(targets.columns, "ordinal", axis=1).astype(
+                np.int32, order="C"
+            )
         self.examples = arrange_examples(targets, weights, settings.balances_each_bag)
         self.bag_size = min(bagging.n_draws or bagging.n_rows, bagging.n_rows)
         self.cancelled = np.zeros(1, np.uint8)
@@ -55,7 +62,8 @@ class Growth:
             if not hasattr(local, "grower"):
                 local.grower = self._make_grower(size)
             grow_trees(local.grower, batch, len(batch))
-            return self._collect(local.grower)
+            grown, alpha = self._collect(local.grower), self.settings.ccp_alpha
+            return prune(grown, self.settings.criterion, alpha) if alpha and len(grown) else grown
 
         batches = [seeds[first : first + size] for first in range(0, len(seeds), size)]
         self.cancelled.fill(0)
@@ -69,6 +77,9 @@ class Growth:
     def _make_grower(self, n_trees: int) -> Grower:
         settings, examples, n_channels = self.settings, self.examples, self.targets.n_channels
         node = make_node(settings, self.bag_size, examples.n_targets, n_channels)
+        search = make_search(settings, self.source, node, n_channels)
+        if search.judge.is_absolute:
+            search.medians = make_medians(self.target_ranks, node.bag.stride)
         writer = make_writer(settings, self.bag_size, n_trees, examples.n_targets)
         criterion = CRITERIA[settings.criterion]
         writer.value_unit = examples.value_unit
@@ -80,15 +91,16 @@ class Growth:
             )
             writer.impurity_unit, min_gain_share = unit, settings.min_impurity_decrease / unit
         return Grower(
-            X=Matrix(self.X),
+            values=self.source.values,
             examples=examples,
             sampler=self.bagging.sampler(),
             node=node,
-            search=make_search(settings, self.ranks, node, n_channels),
+            search=search,
             writer=writer,
             buds=np.empty(self.bag_size // 2 + 3, Bud.dtype),
             cancelled=self.cancelled,
             max_depth=settings.max_depth,
+            max_leaves=settings.max_leaves,
             min_rows_to_split=settings.min_rows_to_split,
             min_weight_share=settings.min_weight_share,
             min_gain_share=min_gain_share,
@@ -106,7 +118,7 @@ class Growth:
 
         weights, classes = part("leaf_weights"), self.targets.classes
         return Forest(
-            n_features=self.X.shape[1],
+            n_features=self.source.n_columns,
             output_sizes=tuple(map(len, classes)) if classes else (1,) * len(self.targets.columns),
             nodes=part("nodes"),
             shares=part("shares"),
@@ -114,6 +126,7 @@ class Growth:
                 narrowed(weights.values * self.examples.weight_unit), weights.starts
             ),
             impurities=part("impurities"),
+            medians=part("medians"),
         )
 
 

@@ -7,23 +7,27 @@ import numpy as np
 
 from ..forest.criteria import CRITERIA
 from ..kernels.bags import Bag
-from ..kernels.language.memory import scratch
+from ..kernels.language.memory import Array, scratch
 from ..kernels.language.vectors import LANES, QUAD
-from ..kernels.ranks import Ranks
 from ..kernels.sort import SORT_MARGIN
 from ..kernels.split.candidates import Candidates
 from ..kernels.split.ceilings import Interval, Intervals
-from ..kernels.split.draws import Draw, Draws
+from ..kernels.split.column import Draw
+from ..kernels.split.draws import Draws
 from ..kernels.split.histogram import BLOCK, Histogram
 from ..kernels.split.judge import Judge
+from ..kernels.split.medians import Medians
 from ..kernels.split.node import Node, Plane
+from ..kernels.split.order import Order
 from ..kernels.split.search import Search
 from ..kernels.tree import Impurity, Share, TreeNode
 from ..kernels.writer import Extent, Gap, Writer
 from .settings import Settings
+from .source import Source
 
 MIN_CELLS, MAX_CELLS = 128, 4096
 MAX_SUMS = 2**19  # channels x cells, unless that leaves fewer than MIN_CELLS
+MAX_LEVELS = 11  # of an eight-way tree over as many rows as there can be
 RANKS_AT_HAND = 2**22  # or those of four draws, if that is more
 
 
@@ -62,63 +66,105 @@ def make_node(settings: Settings, bag_size: int, n_targets: int, n_channels: int
     )
 
 
-def make_search(settings: Settings, table: Ranks, node: Node, n_channels: int) -> Search:
-    rows, cells, n_columns = node.bag.stride, node.stride, table.n_columns
-    capacity = _count_cells(n_channels)
+def make_draws(settings: Settings, source: Source, rows: int) -> Draws:
+    n_columns = source.n_columns
     n_draws = 2 * settings.max_features + 2  # a feature with missing values counts twice
-    n_ranks = min(n_draws * rows, max(4 * rows, RANKS_AT_HAND))
+    capacity = min(n_draws * rows, max(5 * rows, RANKS_AT_HAND))
+    features, slots = np.tile(np.arange(n_columns, dtype=np.int32), (2, 1))
+    queue = np.empty(_room(n_columns), np.int64)
     draws = Draws(
-        table=table,
         max_features=settings.max_features,
-        n_features=n_columns,
-        drawn=np.empty(n_draws, Draw.dtype),
-        shuffled=np.arange(n_columns, dtype=np.int32),
-        picks=np.empty(n_columns, np.int32),
-        constant_on=np.empty(2 * n_columns + LANES, np.int64),
-        capacity=n_ranks,
-        ranks=scratch(n_ranks + LANES, np.int32),
-        spare=scratch(rows, np.int32),
-    )
-    candidates = Candidates(
+        is_random=settings.has_random_thresholds,
+        order=Order(
+            n_features=settings.features_per_tree, features=features, slots=slots, queue=queue
+        ),
+        drawn=np.zeros(n_draws, Draw.dtype),
+        constant_on=np.empty(_room(2 * n_columns), np.int64),
         capacity=capacity,
-        keys=scratch(cells, np.int64),
-        left_gains=scratch(cells),
-        right_gains=scratch(cells),
+        ranks=scratch(_room(capacity), np.int32),
+        spare_ranks=scratch(rows, np.int32),
+        spare_values=np.empty(rows, np.int64),
     )
-    histogram = Histogram(cells=scratch(min(n_draws, capacity // LANES) * BLOCK, np.int32))
+    source.attach(draws)
+    return draws
+
+
+def make_judge(settings: Settings, draws: Draws, n_columns: int) -> Judge:
+    is_poisson, is_monotonic = settings.criterion == "poisson", bool(settings.directions)
+    has_least_leaf = settings.min_rows_in_leaf > 1 or settings.min_weight_share > 0
+    return Judge(
+        is_absolute=settings.criterion == "absolute_error",
+        is_constrained=has_least_leaf or is_poisson or is_monotonic,
+        is_monotonic=is_monotonic,
+        needs_positive_sums=is_poisson,
+        needs_children=is_monotonic or settings.criterion == "gain_ratio",
+        min_rows=settings.min_rows_in_leaf,
+        directions=np.array(settings.directions, np.int32)
+        if is_monotonic
+        else np.zeros(n_columns, np.int32),
+        drawn=draws.drawn,
+    )
+
+
+def make_medians(target_ranks: Array, rows: int) -> Medians:
+    n_outputs, n_rows = target_ranks.shape
+    tree_size = rows + rows // (LANES - 1) + MAX_LEVELS * LANES
+    return Medians(
+        n_rows=n_rows,
+        target_ranks=target_ranks,
+        places=np.empty(n_outputs * rows, np.int32),
+        ordered=np.empty(n_outputs * rows),
+        level_starts=np.empty(MAX_LEVELS, np.int64),
+        weights=scratch(tree_size),
+        totals=scratch(tree_size),
+        left_medians=scratch(rows),
+        right_medians=scratch(rows),
+        losses=scratch(rows),
+    )
+
+
+def make_search(settings: Settings, source: Source, node: Node, n_channels: int) -> Search:
+    rows, cells, capacity = node.bag.stride, node.stride, _count_cells(n_channels)
+    draws = make_draws(settings, source, rows)
+    histogram = Histogram(cells=scratch(min(len(draws.drawn), capacity // LANES) * BLOCK, np.int32))
     if not node.by_class:
         histogram.row_quads, histogram.quads = scratch(QUAD * LANES), scratch(QUAD * cells)
         histogram.losses, histogram.paths = scratch(cells), scratch((n_channels + 1) * cells)
-    intervals = Intervals(
-        open=np.empty(capacity, Interval.dtype), sums_before=np.empty(capacity * (n_channels + 2))
-    )
-    needs_positive_sums = settings.criterion == "poisson"
-    judge = Judge(
-        is_constrained=node.counts_rows or settings.min_weight_share > 0 or needs_positive_sums,
-        min_rows=settings.min_rows_in_leaf,
-        needs_positive_sums=needs_positive_sums,
-    )
     return Search(
+        by_gain_ratio=settings.criterion == "gain_ratio",
         draws=draws,
-        table=candidates,
+        table=Candidates(
+            capacity=capacity,
+            keys=scratch(cells, np.int64),
+            left_gains=scratch(cells),
+            right_gains=scratch(cells),
+        ),
         histogram=histogram,
-        intervals=intervals,
-        judge=judge,
+        intervals=Intervals(
+            open=np.empty(capacity, Interval.dtype),
+            sums_before=np.empty(capacity * (n_channels + 2)),
+        ),
+        judge=make_judge(settings, draws, source.n_columns),
         items=np.empty(rows, np.int64),
         spare_items=np.empty(rows + SORT_MARGIN, np.int64),
+        sums_before=np.empty(n_channels + 2),
     )
 
 
-def make_writer(settings: Settings, bag_size: int, n_trees: int, shares_per_row: int) -> Writer:
-    n_leaves = min(bag_size, 2 ** min(settings.max_depth, 31))
+def make_writer(settings: Settings, bag_size: int, n_trees: int, n_targets: int) -> Writer:
+    n_leaves = min(bag_size, 2 ** min(settings.max_depth, 31), settings.max_leaves or bag_size)
     # A leaf has a share for each target, or for each class among its rows.
-    n_shares = n_leaves * shares_per_row if shares_per_row else bag_size
+    n_shares = n_leaves * n_targets if n_targets else bag_size
+    n_medians = n_targets if settings.criterion == "absolute_error" else 0
     return Writer(
+        has_thresholds=settings.has_random_thresholds,
+        n_medians=n_medians,
         extents=np.zeros(n_trees + 1, Extent.dtype),
         all_nodes=np.empty(2 * n_leaves * n_trees, TreeNode.dtype),
         all_leaf_weights=np.empty(n_leaves * n_trees + 1),
         all_shares=np.empty(n_shares * n_trees, Share.dtype),
         all_impurities=np.empty(n_leaves * n_trees, Impurity.dtype),
+        all_medians=np.empty(2 * n_leaves * n_trees * (n_medians + 1) if n_medians else 0),
         gaps=np.empty(n_leaves, Gap.dtype),
         node_weights=np.empty(2 * n_leaves),
     )

@@ -13,7 +13,7 @@ CACHED_BYTES = 2**20  # a table this small is quick to read in any layout
 DEEP_NODE_SHARE = 16  # with fewer than one row in 16, a node wastes most of a column's cache lines
 
 
-def rank_columns(X: Array, n_threads: int) -> Ranks:
+def rank_columns(X: Array, n_threads: int, *, by_row: bool = True) -> Ranks:
     n_rows, n_columns = X.shape
     matrix, columns = Matrix(X), np.zeros(n_columns, Column.dtype)
     columns["column_start"] = np.arange(n_columns) * (n_rows * MAX_WIDTH)
@@ -29,7 +29,7 @@ def rank_columns(X: Array, n_threads: int) -> Ranks:
         assign_ranks(matrix, first, count, items, np.empty(n_rows + SORT_MARGIN, np.int64), table)
 
     threads.run(rank_block, range(0, n_columns, block), n_threads)
-    if n_rows * columns["width"].sum() > CACHED_BYTES and n_rows > 64 * DEEP_NODE_SHARE:
+    if by_row and n_rows * columns["width"].sum() > CACHED_BYTES and n_rows > 64 * DEEP_NODE_SHARE:
         _add_copy_by_row(table, columns, n_threads)
     return table
 

@@ -50,8 +50,11 @@ class PointerType(types.Type):
         return int(self.item.size if isinstance(self.item, StructType) else self.item.bitwidth // 8)
 
     def can_convert_from(self, _: Any, other: types.Type) -> Conversion | None:
-        fits = isinstance(other, types.Array) and (other.dtype, other.layout) == (self.item, "C")
-        return Conversion.safe if fits else None
+        if not (isinstance(other, types.Array) and other.layout == "C"):
+            return None
+        if isinstance(self.item, StructType) and isinstance(other.dtype, types.Record):
+            return Conversion.safe if list(other.dtype.fields) == list(self.item.fields) else None
+        return Conversion.safe if other.dtype == self.item else None
 
 
 class StructType(types.Type):

@@ -180,6 +180,13 @@ def _next_stride(
 
 
 @intrinsic
+def padded(_: Any, count: Any) -> Any:
+    """count, rounded up to whole vectors."""
+    emit = _emitting(lambda builder, x: builder.and_(builder.add(x, I64(LANES - 1)), I64(-LANES)))
+    return types.int64(types.int64), emit
+
+
+@intrinsic
 def first_lanes(_: Any, count: Any) -> Any:
     """A mask of the lanes below count."""
 

@@ -35,6 +35,10 @@ class Candidates(Struct):
     keys: Longs
     left_gains: Floats
     right_gains: Floats
+    # Absolute error cannot be scored from sums, so its children come ready-made.
+    losses: Floats
+    left_medians: Floats
+    right_medians: Floats
 
 
 @inline

@@ -24,9 +24,8 @@ from ..language.vectors import (
     where,
 )
 from .candidates import Candidates
-from .draws import Draw
 from .histogram import Histogram
-from .judge import TIE, Judge, residuals_at, side_weights
+from .judge import NO_GAIN, TIE, Judge, residuals_at, side_weights
 from .loss import log_saving
 from .node import WEIGHT, Node
 
@@ -62,9 +61,9 @@ def perfect_bound(table: Candidates, histogram: Histogram, node: Node, cell: int
 
 
 @inline
-def straying_bound(histogram: Histogram, node: Node, cell: int) -> FloatLanes:
+def straying_bound(histogram: Histogram, node: Node, cell: int, direction: int) -> FloatLanes:
     (left, _), (_, right) = side_weights(node, cell - 1), side_weights(node, cell)
-    bound = splat(0.0)
+    bound = ends = path = splat(0.0)
     for channel in range(1, node.n_channels + 1):
         mean = node.planes[channel].mean
         if node.by_class:
@@ -81,7 +80,9 @@ def straying_bound(histogram: Histogram, node: Node, cell: int) -> FloatLanes:
         else:
             reach = (absolute(ends) + path) * 0.5
             bound += reach * reach
-    return bound if node.is_log_loss else bound * (left + right) / (left * right)
+    bound = bound if node.is_log_loss else bound * (left + right) / (left * right)
+    # Where the left child is sure to lie on the wrong side of the right one, nothing is allowed.
+    return where(ends * direction > path * 1.01, NO_GAIN, bound)
 
 
 @helper
@@ -91,10 +92,11 @@ def find_open_intervals(
     histogram: Histogram,
     node: Node,
     judge: Judge,
-    draw: Draw,
     index: int,
 ) -> None:
     """List the stretches of a draw's cells whose ceilings reach the best gain so far."""
+    draw = judge.drawn[index]
+    direction = judge.directions[draw.feature]
     bar, n_inner = judge.gain - 2 * node.loss * TIE, draw.n_cells - 1
     last = -draw.n_cells
     for i in strides(1, n_inner):
@@ -108,7 +110,7 @@ def find_open_intervals(
             )
         if not bits(is_open):
             continue
-        ceilings = minimum(straying_bound(histogram, node, cell), ceilings)
+        ceilings = minimum(straying_bound(histogram, node, cell, direction), ceilings)
         is_open &= ceilings >= bar
         if not bits(is_open):
             continue

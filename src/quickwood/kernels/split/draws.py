@@ -1,160 +1,128 @@
-"""Draw a node's features at random, and gather their ranks for its rows."""
+"""Draw a node's features in batches. One that is constant in the node does not count."""
 
 import numpy as np
 
-from .. import random
 from ..language.compiler import helper, inline
 from ..language.memory import Ints, Longs, Records, Struct, view
-from ..language.vectors import (
-    LANES,
-    first_lanes,
-    gather,
-    lane_max,
-    lane_min,
-    load,
-    maximum,
-    minimum,
-    splat,
-    store,
-    strides,
-    where,
-)
+from ..language.vectors import padded, where
+from ..matrix import Matrix
 from ..ranks import Ranks
-from ..sort import ROW_MASK
+from .column import (
+    GOES_LEFT,
+    UNSEEN,
+    Draw,
+    cut_at_random,
+    draw_both_ways,
+    gather_ranks,
+    move_missing,
+)
 from .node import Node
-
-UNSEEN, GOES_RIGHT, GOES_LEFT = 0, 1, 2
-
-
-class Draw(Struct):
-    """A feature that varies in the node. One with missing values is drawn twice, once each way."""
-
-    feature: int
-    missing: int
-    low: int
-    high: int
-    ranks: Ints  # valid until the next batch
-    # Its place among the candidates:
-    first_cell: int
-    n_cells: int
-    shift: int
+from .order import Order, next_feature, start_order
+from .sparse import SparseView, describe_entries, gather_entries, open_node, spell_out
 
 
 class Draws(Struct):
-    table: Ranks
     max_features: int
-    n_features: int
+    is_random: bool  # thresholds are drawn too
+    is_sparse: bool
+    # One of these three is the source of ranks.
+    table: Ranks
+    X: Matrix
+    sparse: SparseView
 
-    seed: int
+    order: Order
     start: int  # of the node, in the bag
-    n_tried: int
+    stays_sparse: bool  # whether the node's draws hold entries in place of ranks
     n_wanted: int
     count: int
     batch: int  # the first draw whose ranks are at hand
     drawn: Records[Draw]
 
-    shuffled: Ints  # 0, 1, 2, ... between nodes
-    picks: Ints
     # A feature is known to be constant on these positions of the bag: begin and end, interleaved.
     constant_on: Longs
     capacity: int
     ranks: Ints
-    spare: Ints
+    spare_ranks: Ints
+    spare_values: Longs
 
 
 @inline
-def padded(count: int) -> int:
-    return (count + LANES - 1) & -LANES
-
-
-@inline
-def gather_ranks(table: Ranks, node: Node, feature: int, into: Ints) -> tuple[int, int]:
-    """Return the lowest and highest rank. Lanes past the last row repeat the first."""
-    column, count, rows = table.columns[feature], node.count, node.rows
-    if count < table.by_row_below:
-        base, step = table.by_row[column.row_offset :], table.row_bytes
-    else:
-        base, step = table.by_column[column.column_start :], column.width
-    mask = (1 << 8 * column.width) - 1
-    low = high = first = splat(
-        np.int32(view(base[(rows[0] & ROW_MASK) * step :], np.int32)[0] & mask)
-    )
-    for i in strides(0, count):
-        ranks = where(first_lanes(count - i), gather(base, rows[i:], step, np.int32) & mask, first)
-        store(into, i, ranks)
-        low, high = minimum(low, ranks), maximum(high, ranks)
-    return lane_min(low), lane_max(high)
-
-
-@helper
-def move_missing(ranks: Ints, count: int, old: int, new: int, into: Ints) -> None:
-    for i in strides(0, count):
-        store(into, i, where(load(ranks, i) == old, new, load(ranks, i)))
-
-
-@helper
-def draw_both_ways(right: Draw, left: Draw, count: int) -> None:
-    """Rank missing values just above the node's present ones, and in a copy just below them."""
-    missing, highest = right.high, splat(np.int32(0))
-    for i in strides(0, count):
-        ranks = load(right.ranks, i)
-        highest = where(ranks < missing, maximum(highest, ranks), highest)
-    left.feature, left.ranks = right.feature, right.ranks[padded(count) :]
-    left.missing, left.low, left.high = GOES_LEFT, right.low - 1, lane_max(highest)
-    right.missing, right.high = GOES_RIGHT, left.high + 1
-    move_missing(right.ranks, count, missing, left.low, left.ranks)
-    move_missing(right.ranks, count, missing, right.high, right.ranks)
-
-
-@inline
-def start_drawing(draws: Draws, seed: int, start: int, n_wanted: int) -> None:
-    for tried in range(draws.n_tried):
-        draws.shuffled[draws.picks[tried]] = draws.picks[tried]
-    draws.seed, draws.start, draws.n_wanted = seed, start, n_wanted
-    draws.n_tried = draws.count = 0
+def start_drawing(draws: Draws, node: Node, seed: int, start: int, n_wanted: int) -> None:
+    start_order(draws.order, seed)
+    draws.start, draws.n_wanted, draws.count = start, n_wanted, 0
+    if draws.is_sparse:
+        open_node(draws.sparse, node, draws.order)
+        draws.stays_sparse = node.count >= draws.sparse.table.dense_below
 
 
 @inline
 def can_draw(draws: Draws) -> bool:
-    return draws.n_wanted > 0 and draws.n_tried < draws.n_features
+    return (draws.n_wanted > 0) & (draws.order.n_tried < draws.order.n_available)
+
+
+@helper
+def gather_otherwise(draws: Draws, node: Node, draw: Draw, stays_sparse: bool) -> int:
+    """Fill a draw from values or from sparse ranks, and return the room that it takes."""
+    if not draws.is_sparse:
+        cut_at_random(draws.X, node, draws.order.seed, draw, view(draws.spare_values, np.float64))
+        return padded(node.count)
+    entries = view(draw.ranks, np.int64)[1:] if stays_sparse else draws.spare_values
+    draw.n_entries = gather_entries(draws.sparse, node, draws.order, draw.feature, entries)
+    draw.zero = describe_entries(
+        draws.sparse.table, node, draw, entries, draws.order.seed, draws.is_random
+    )
+    if stays_sparse:
+        return 2 * draw.n_entries + 2
+    spell_out(entries, draw.n_entries, draw.zero, node.count, draw.ranks)
+    return padded(node.count)
 
 
 @helper
 def draw_batch(draws: Draws, node: Node) -> None:
-    """Draw as many of the wanted features as there is room for. A constant one does not count."""
-    shuffled, start, size = draws.shuffled, draws.start, padded(node.count)
+    """Draw as many of the wanted features as there is room for."""
+    start, size, is_ranked = (
+        draws.start,
+        padded(node.count),
+        not (draws.is_random | draws.is_sparse),
+    )
     draws.batch, used = draws.count, 0
-    while can_draw(draws) and used + 2 * size <= draws.capacity:
-        tried = draws.n_tried
-        draws.seed, skip = random.next_below(draws.seed, draws.n_features - tried)
-        pick = tried + skip
-        feature, shuffled[pick] = shuffled[pick], shuffled[tried]
-        draws.picks[tried], draws.n_tried = pick, tried + 1
+    while can_draw(draws) and used + 2 * size + 2 <= draws.capacity:
+        feature = next_feature(draws.order)
         known = draws.constant_on[2 * feature :]
         if (known[0] <= start) & (start < known[1]):
             continue
-        draw = draws.drawn[draws.count]
+        draw, room = draws.drawn[draws.count], size
         draw.feature, draw.missing, draw.ranks = feature, UNSEEN, draws.ranks[used:]
-        draw.low, draw.high = gather_ranks(draws.table, node, feature, draw.ranks)
+        if is_ranked:
+            draw.low, draw.high = gather_ranks(draws.table, node, feature, draw.ranks)
+            if (draw.high == draws.table.columns[feature].missing_rank) & (draw.low < draw.high):
+                draw_both_ways(draw, draws.drawn[draws.count + 1], node.count)
+                draws.count, room = draws.count + 1, 2 * size
+        else:
+            room = gather_otherwise(draws, node, draw, draws.stays_sparse)
         varies = draw.low < draw.high
         known[0], known[1] = start, where(varies, 0, start + node.count)
-        n_new = np.int64(varies)
-        if varies & (draw.high == draws.table.columns[feature].missing_rank):
-            draw_both_ways(draw, draws.drawn[draws.count + 1], node.count)
-            n_new = 2
         draws.n_wanted -= varies
-        draws.count += n_new
-        used += n_new * size
+        draws.count += varies
+        used += room * varies
 
 
 @helper
-def ranks_of(draws: Draws, node: Node, index: int) -> Ints:
-    """A draw's ranks, gathered again if a later batch has taken their room."""
-    draw = draws.drawn[index]
-    if index >= draws.batch:
+def gather_again(draws: Draws, node: Node, draw: Draw) -> Ints:
+    """A draw's ranks, in the spare room."""
+    draw.ranks = draws.spare_ranks
+    if draws.is_random or draws.is_sparse:
+        gather_otherwise(draws, node, draw, False)
         return draw.ranks
-    _, highest = gather_ranks(draws.table, node, draw.feature, draws.spare)
+    _, highest = gather_ranks(draws.table, node, draw.feature, draw.ranks)
     if draw.missing != UNSEEN:
         stand_in = draw.low if draw.missing == GOES_LEFT else draw.high
-        move_missing(draws.spare, node.count, highest, stand_in, draws.spare)
-    return draws.spare
+        move_missing(draw.ranks, node.count, highest, stand_in, draw.ranks)
+    return draw.ranks
+
+
+@inline
+def ranks_of(draws: Draws, node: Node, index: int) -> Ints:
+    draw = draws.drawn[index]
+    is_at_hand = index >= draws.batch and not draws.stays_sparse
+    return draw.ranks if is_at_hand else gather_again(draws, node, draw)

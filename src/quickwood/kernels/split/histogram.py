@@ -23,6 +23,7 @@ from ..language.vectors import (
     load_quads,
     maximum,
     minimum,
+    padded,
     scatter_add,
     scatter_add_quads,
     splat,
@@ -33,7 +34,7 @@ from ..language.vectors import (
 )
 from ..sort import ROW_BITS
 from .candidates import Candidates, accumulate, clear, make_keys
-from .draws import Draw, Draws, padded
+from .column import Draw
 from .node import Node
 
 BLOCK = 128  # rows binned at a time
@@ -130,12 +131,12 @@ def unpack_quads(histogram: Histogram, node: Node, channel: int, size: int) -> N
 
 @helper
 def tally_histograms(
-    table: Candidates, histogram: Histogram, node: Node, draws: Draws, first: int
+    table: Candidates, histogram: Histogram, node: Node, draws: Records[Draw], first: int, end: int
 ) -> int:
-    """Fill the table from the draws that start at `first`; return the first that did not fit."""
+    """Fill the table from draws first..end, and return the first that did not fit."""
     last, size = first, 0
-    while last < draws.count:
-        draw = draws.drawn[last]
+    while last < end:
+        draw = draws[last]
         choose_cells(draw, node, table.capacity)
         if size + draw.n_cells > table.capacity:
             break
@@ -144,7 +145,7 @@ def tally_histograms(
             offsets = minimum((iota() + i) << draw.shift, draw.high - draw.low - 1)
             store(table.keys, size + i, make_keys(last, offsets, first_lanes(draw.n_cells - 1 - i)))
         last, size = last + 1, size + padded(draw.n_cells)
-    table.size, drawn, n_drawn = size, draws.drawn[first:], last - first
+    table.size, drawn, n_drawn = size, draws[first:], last - first
 
     if node.by_class or node.counts_rows:
         clear(node, 0, size)

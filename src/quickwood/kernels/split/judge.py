@@ -1,12 +1,18 @@
 """Score the candidates in the table, and remember the best."""
 
 from ..language.compiler import helper, inline
-from ..language.memory import Struct
+from ..language.memory import Ints, Records, Struct
 from ..language.vectors import (
     FloatLanes,
+    Mask,
+    absolute,
+    bits,
+    first_lanes,
     lane_max,
     lane_min,
+    lane_sum,
     load,
+    lowest_bit,
     maximum,
     minimum,
     splat,
@@ -14,8 +20,9 @@ from ..language.vectors import (
     strides,
     where,
 )
-from .candidates import FORBIDDEN, Candidates, add_up_classes
-from .loss import log_saving
+from .candidates import DRAW_SHIFT, FORBIDDEN, Candidates, add_up_classes
+from .column import Draw
+from .loss import log_ratio, log_saving
 from .node import Node
 
 # Gains closer than this share of the node's loss are tied: rounding alone could swap them.
@@ -26,13 +33,23 @@ NO_GAIN = -1e308
 
 
 class Judge(Struct):
+    is_absolute: bool
     is_constrained: bool
+    is_monotonic: bool
+    needs_positive_sums: bool  # a Poisson leaf must not predict 0
+    needs_children: bool
     min_rows: int
     min_weight: float
-    needs_positive_sums: bool  # a Poisson leaf must not predict 0
+    directions: Ints  # of each feature: 1 if answers must rise with it, -1 if fall, or 0
+    lower: float
+    upper: float
+    drawn: Records[Draw]
 
     gain: float
     key: int
+    # With `needs_children`:
+    left_weight: float
+    middle: float  # between the two children's answers
 
 
 @inline
@@ -48,11 +65,35 @@ def side_weights(node: Node, cell: int) -> tuple[FloatLanes, FloatLanes]:
     return maximum(left, floor), maximum(node.weight - left, floor)
 
 
+@inline
+def answer_changes(
+    judge: Judge, table: Candidates, node: Node, cell: int
+) -> tuple[FloatLanes, FloatLanes]:
+    """How far the left and right children's answers lie above the node's, in its last channel."""
+    if judge.is_absolute:
+        return load(table.left_medians, cell), load(table.right_medians, cell)
+    (left, right), residual = side_weights(node, cell), residuals_at(node, node.n_channels, cell)
+    return residual / left, (0 - residual) / right
+
+
+@inline
+def keeps_order(judge: Judge, table: Candidates, node: Node, cell: int, draw: Draw) -> Mask:
+    (left, right), answer = (
+        answer_changes(judge, table, node, cell),
+        node.planes[node.n_channels].mean,
+    )
+    # Leaves are clipped to their bounds, so this slack for rounding cannot break the order.
+    slack = (absolute(left) + absolute(right)) * TIE + absolute(splat(answer)) * (8 * NEGLIGIBLE)
+    is_ordered = (right - left) * judge.directions[draw.feature] + slack >= 0
+    is_above = minimum(left, right) + slack >= judge.lower - answer
+    return is_ordered & is_above & (maximum(left, right) - slack <= judge.upper - answer)
+
+
 @helper
 def forbid(judge: Judge, table: Candidates, node: Node) -> None:
     """Strike out the candidates that would make a child that the settings rule out."""
     for cell in strides(0, table.size):
-        left, right = side_weights(node, cell)
+        (left, right), keys = side_weights(node, cell), load(table.keys, cell)
         allowed = minimum(left, right) >= judge.min_weight
         if node.counts_rows:
             rows = load(node.count_sums, cell)
@@ -61,7 +102,10 @@ def forbid(judge: Judge, table: Candidates, node: Node) -> None:
             residual, mean = residuals_at(node, channel, cell), node.planes[channel].mean
             smaller = minimum(left * mean + residual, right * mean - residual)
             allowed &= smaller >= node.weight * mean * TIE
-        store(table.keys, cell, where(allowed, load(table.keys, cell), FORBIDDEN))
+        if judge.is_monotonic and lane_min(keys) != FORBIDDEN:
+            draw = judge.drawn[lane_min(keys) >> DRAW_SHIFT]  # a vector never mixes draws
+            allowed &= keeps_order(judge, table, node, cell, draw)
+        store(table.keys, cell, where(allowed, keys, FORBIDDEN))
 
 
 @inline
@@ -84,14 +128,31 @@ def score(node: Node, cell: int) -> tuple[FloatLanes, FloatLanes]:
 
 
 @helper
+def note_children(judge: Judge, table: Candidates, node: Node) -> None:
+    for cell in strides(0, table.size):
+        is_best = load(table.keys, cell) == judge.key
+        if bits(is_best):
+            left, right = answer_changes(judge, table, node, cell)
+            judge.middle = (
+                node.planes[node.n_channels].mean
+                + lane_max(where(is_best, left + right, NO_GAIN)) / 2
+            )
+            judge.left_weight = node.weight_sums[cell + lowest_bit(bits(is_best))]
+
+
+@helper
 def judge_candidates(judge: Judge, table: Candidates, node: Node) -> None:
+    """Update the best split, and mark the table as empty. Its sums and gains stay readable."""
     if node.by_class:
         add_up_classes(table, node)
     if judge.is_constrained:
         forbid(judge, table, node)
     top = splat(judge.gain)
     for cell in strides(0, table.size):
-        on_left, on_right = score(node, cell)
+        if judge.is_absolute:
+            on_left, on_right = splat(node.loss), 0 - load(table.losses, cell)
+        else:
+            on_left, on_right = score(node, cell)
         store(table.left_gains, cell, on_left)
         store(table.right_gains, cell, on_right)
         top = where(load(table.keys, cell) < FORBIDDEN, maximum(on_left + on_right, top), top)
@@ -102,3 +163,15 @@ def judge_candidates(judge: Judge, table: Candidates, node: Node) -> None:
         is_tied = load(table.left_gains, cell) + load(table.right_gains, cell) >= bar
         first = where(is_tied, minimum(load(table.keys, cell), first), first)
     judge.gain, judge.key = best, lane_min(first)
+    if judge.needs_children:
+        note_children(judge, table, node)
+    table.size = 0
+
+
+@helper
+def gain_ratio(judge: Judge, node: Node) -> tuple[float, float]:
+    """The best gain over the entropy of its two sides' weights, and how far off that may be."""
+    left = minimum(maximum(judge.left_weight / node.weight, NEGLIGIBLE), 1 - NEGLIGIBLE)
+    shares = where(first_lanes(1), splat(left), 1 - left)
+    entropy = lane_sum(where(first_lanes(2), shares * log_ratio(splat(1.0), shares), 0.0))
+    return judge.gain / entropy, node.loss * TIE / entropy

@@ -15,6 +15,7 @@ from ..language.vectors import (
     lane_sum,
     load,
     maximum,
+    minimum,
     splat,
     store,
     strides,
@@ -33,6 +34,7 @@ class Plane(Struct):
     amounts: Floats
     begin: int
     end: int
+    total: float
     sums: Floats  # where those sums go
     # For channels:
     label: int  # the class or output
@@ -96,18 +98,18 @@ def find_class_runs(node: Node) -> None:
         n_channels += 1
         run = node.planes[n_channels]
         set_plane(run, weights, begin, i, node.label_sums[label * node.stride :])
-        run.label, run.mean = label, lane_sum(total)
-        weight += run.mean
+        run.label, run.total, run.mean = label, lane_sum(total), 1.0
+        weight += run.total
     node.n_channels, node.weight, node.is_pure = n_channels, weight, n_channels == 1
 
 
 @helper
 def weigh_classes(node: Node) -> None:
-    """Turn each run's weight into its share, and sum the loss."""
+    """Find each class's share, and sum the loss."""
     squares = loss = 0.0
     for channel in range(1, node.n_channels + 1):
         run = node.planes[channel]
-        run.mean = run.centre = run.mean / node.weight
+        run.mean = run.centre = run.total / node.weight
         squares += run.mean * run.mean
     for channel in range(1, node.n_channels + 1):
         run = node.planes[channel]
@@ -149,18 +151,21 @@ def centre_target(node: Node, output: int) -> None:
     node.loss += lane_sum(loss)
 
 
+@inline
+def point_at(node: Node, start: int, count: int) -> None:
+    node.count, node.rows = count, node.bag.planes[start:]
+    node.weights = view(node.rows[node.bag.stride :], np.float64)
+
+
 @helper
 def enter_node(node: Node, start: int, count: int) -> None:
     """Make `node` describe the bag's positions start..start + count."""
     bag = node.bag
-    node.count, node.rows = count, bag.planes[start:]
-    node.weights = view(bag.planes[bag.stride + start :], np.float64)
+    point_at(node, start, count)
     node.loss, node.is_pure = 0.0, True
     if node.by_class:
         find_class_runs(node)
-        if node.is_pure:
-            node.planes[1].mean = 1.0
-        else:
+        if not node.is_pure:
             weigh_classes(node)
     else:
         node.n_channels = bag.n_planes - 2
@@ -173,4 +178,15 @@ def enter_node(node: Node, start: int, count: int) -> None:
                 centre_target(node, output)
     set_plane(node.planes[WEIGHT], node.weights, 0, count, node.weight_sums)
     set_plane(node.planes[node.n_channels + 1], node.ones, 0, count, node.count_sums)
+    node.planes[WEIGHT].total, node.planes[node.n_channels + 1].total = node.weight, count
     node.first_plane, node.n_planes = node.by_class, node.n_channels + 1 + node.counts_rows
+
+
+@inline
+def clip_answer(node: Node, lower: float, upper: float) -> None:
+    """Keep a value, or the second of two classes' shares, within bounds that rounding overstepped."""
+    last = node.planes[node.n_channels]
+    if node.n_channels == 2 or not node.by_class:
+        last.mean = minimum(maximum(last.mean, lower), upper)
+    if node.n_channels == 2:
+        node.planes[1].mean = 1 - last.mean

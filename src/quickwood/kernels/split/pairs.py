@@ -4,25 +4,35 @@ That is quadratic, but it needs no sort and takes no branch that depends on the 
 """
 
 from ..language.compiler import helper
-from ..language.vectors import add_where_below, first_lanes, load, splat, store, strides, where
+from ..language.memory import Records
+from ..language.vectors import (
+    add_where_below,
+    first_lanes,
+    load,
+    padded,
+    splat,
+    store,
+    strides,
+    where,
+)
 from .candidates import Candidates, make_keys
-from .draws import Draws, padded
+from .column import Draw
 from .node import Node
 
 
 @helper
-def tally_pairs(table: Candidates, node: Node, draws: Draws, first: int) -> int:
-    """Fill the table from the draws that start at `first`; return the first that did not fit."""
+def tally_pairs(table: Candidates, node: Node, draws: Records[Draw], first: int, end: int) -> int:
+    """Fill the table from draws first..end, and return the first that did not fit."""
     size, last, at = padded(node.count), first, 0
-    while last < draws.count and at + size <= table.capacity:
-        draw = draws.drawn[last]
+    while last < end and at + size <= table.capacity:
+        draw = draws[last]
         for i in strides(0, size):
             cuts = load(draw.ranks, i)
             store(table.keys, at + i, make_keys(last, cuts - draw.low, cuts < draw.high))
         last, at = last + 1, at + size
     table.size = at
 
-    ranks = draws.drawn[first].ranks  # laid out like the cells
+    ranks = draws[first].ranks  # laid out like the cells
     for index in range(node.first_plane, node.n_planes):
         plane, sums = node.planes[index], node.planes[index].sums
         for row in strides(plane.begin, plane.end):

@@ -1,0 +1,51 @@
+"""A tree's rules as text."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from .arrays import NO_CHILD, TreeArrays
+
+
+def write_rules(
+    tree: TreeArrays,
+    names: Sequence[str],
+    describe_leaf: Callable[[int], str],
+    max_depth: float,
+    spacing: int,
+    decimals: int | None,
+) -> str:
+    depths, lines = tree.compute_node_depths(), []
+    heights = np.ones(tree.node_count, int)
+    for split in np.flatnonzero(tree.children_left != NO_CHILD)[::-1]:
+        heights[split] += max(
+            heights[tree.children_left[split]], heights[tree.children_right[split]]
+        )
+    waiting: list[tuple[int, str | None]] = [(0, None)]  # a node to describe, or a rule to print
+    while waiting:
+        node, text = waiting.pop()
+        if text is None and heights[node] == 1:
+            text = describe_leaf(node)
+        elif text is None and depths[node] > max_depth + 1:
+            text = f"truncated branch of depth {heights[node]}"
+        if text is None:
+            left, right = _rules_of(tree, node, names[tree.feature[node]], decimals)
+            waiting += [(tree.children_right[node], None), (node, right)]
+            waiting += [(tree.children_left[node], None), (node, left)]
+        else:
+            lines.append(f"{('|' + ' ' * spacing) * (depths[node] - 1)}|{'-' * spacing} {text}\n")
+    return "".join(lines)
+
+
+def _rules_of(tree: TreeArrays, node: int, name: str, decimals: int | None) -> tuple[str, str]:
+    threshold = float(tree.threshold[node])
+    if np.isinf(threshold):
+        present, missing = f"{name} is not missing", f"{name} is missing"
+        return (present, missing) if threshold > 0 else (missing, present)
+    shown = repr(threshold) if decimals is None else f"{threshold:.{decimals}f}"
+    left, right = f"{name} <= {shown}", f"{name} >  {shown}"
+    # Missing values follow the heavier child unless they were seen to belong with the other.
+    weights = tree.weighted_n_node_samples[[tree.children_left[node], tree.children_right[node]]]
+    if tree.missing_go_to_left[node]:
+        return left + " or missing" * bool(weights[0] <= weights[1]), right
+    return left, right + " or missing" * bool(weights[1] < weights[0] * (1 - 1e-12))

@@ -1,0 +1,122 @@
+"""One feature as a node sees it: a rank for each of the node's rows."""
+
+import numpy as np
+
+from .. import random
+from ..language.compiler import helper, inline
+from ..language.memory import Floats, Ints, Struct, view
+from ..language.vectors import (
+    bits,
+    first_lanes,
+    gather,
+    lane_max,
+    lane_min,
+    load,
+    maximum,
+    minimum,
+    padded,
+    splat,
+    store,
+    strides,
+    where,
+)
+from ..matrix import Matrix
+from ..ranks import Ranks
+from ..sort import ROW_MASK
+from .node import Node
+
+UNSEEN, GOES_RIGHT, GOES_LEFT = 0, 1, 2
+
+
+class Draw(Struct):
+    """A drawn feature. One with missing values is drawn twice, once for each way they can go."""
+
+    feature: int
+    missing: int
+    low: int
+    high: int
+    ranks: Ints  # valid until the next batch
+    n_entries: int  # of a sparse column, with
+    zero: int  # the rank of its other rows
+    threshold: float  # if that was drawn at random
+    # Its place among the candidates:
+    first_cell: int
+    n_cells: int
+    shift: int
+
+
+@inline
+def gather_ranks(table: Ranks, node: Node, feature: int, into: Ints) -> tuple[int, int]:
+    """Return the lowest and highest rank. Lanes past the last row repeat the first."""
+    column, count, rows = table.columns[feature], node.count, node.rows
+    if count < table.by_row_below:
+        base, step = table.by_row[column.row_offset :], table.row_bytes
+    else:
+        base, step = table.by_column[column.column_start :], column.width
+    mask = (1 << 8 * column.width) - 1
+    low = high = first = splat(
+        np.int32(view(base[(rows[0] & ROW_MASK) * step :], np.int32)[0] & mask)
+    )
+    for i in strides(0, count):
+        ranks = where(first_lanes(count - i), gather(base, rows[i:], step, np.int32) & mask, first)
+        store(into, i, ranks)
+        low, high = minimum(low, ranks), maximum(high, ranks)
+    return lane_min(low), lane_max(high)
+
+
+@helper
+def move_missing(ranks: Ints, count: int, old: int, new: int, into: Ints) -> None:
+    for i in strides(0, count):
+        store(into, i, where(load(ranks, i) == old, new, load(ranks, i)))
+
+
+@helper
+def draw_both_ways(right: Draw, left: Draw, count: int) -> None:
+    """Rank missing values just above the node's present ones, and in a copy just below them."""
+    missing, highest = right.high, splat(np.int32(0))
+    for i in strides(0, count):
+        ranks = load(right.ranks, i)
+        highest = where(ranks < missing, maximum(highest, ranks), highest)
+    left.feature, left.ranks = right.feature, right.ranks[padded(count) :]
+    left.missing, left.low, left.high = GOES_LEFT, right.low - 1, lane_max(highest)
+    right.missing, right.high = GOES_RIGHT, left.high + 1
+    move_missing(right.ranks, count, missing, left.low, left.ranks)
+    move_missing(right.ranks, count, missing, right.high, right.ranks)
+
+
+@inline
+def threshold_within(low: float, high: float, seed: int, feature: int) -> float:
+    """low <= threshold < high, uniformly."""
+    share = random.uniform(seed, feature)
+    threshold = low * (1 - share) + high * share
+    return where((low <= threshold) & (threshold < high), threshold, low)
+
+
+@helper
+def cut_at_random(X: Matrix, node: Node, seed: int, draw: Draw, values: Floats) -> None:
+    """Draw a threshold, and rank the rows 0 or 1 by their side of it. The search then has one
+    candidate to score."""
+    count, base = node.count, X.data[draw.feature * X.column_step :]
+    low, high, n_missing = splat(np.inf), splat(-np.inf), 0
+    for i in strides(0, count):
+        rows, live = node.rows[i:], first_lanes(count - i)
+        x = (
+            gather(base, rows, X.row_step, np.float32)
+            if X.is_single
+            else gather(base, rows, X.row_step, np.float64)
+        )
+        store(values, i, x)
+        low, high = where(live, minimum(x, low), low), where(live, maximum(x, high), high)
+        n_missing |= bits(live & (x != x))
+    lowest, highest = lane_min(low), lane_max(high)
+    draw.low, draw.high = 0, (lowest < highest) | ((lowest == highest) & (n_missing > 0))
+    draw.threshold, draw.missing = threshold_within(lowest, highest, seed, draw.feature), UNSEEN
+    if n_missing and lowest == highest:
+        draw.threshold, draw.missing = np.inf, GOES_RIGHT
+    elif n_missing:
+        draw.missing = GOES_LEFT if random.derive(seed, draw.feature) < 0 else GOES_RIGHT
+    if_missing = splat(np.int32(draw.missing == GOES_RIGHT))
+    for i in strides(0, count):
+        x = load(values, i)
+        side = where(x != x, if_missing, where(x > draw.threshold, splat(np.int32(1)), 0))
+        store(draw.ranks, i, where(first_lanes(count - i), side, 1))

@@ -1,0 +1,149 @@
+"""Absolute error, whose best constant is a weighted median rather than a mean.
+
+Rows join a child one by one, in the feature's order. A tree of partial sums over the target's order,
+eight branches to a vector, adds a row or finds the median in O(log n) and without a branch.
+"""
+
+
+from ..language.compiler import helper, inline
+from ..language.memory import Floats, Ints, Longs, Struct
+from ..language.vectors import (
+    LANES,
+    bit_count,
+    bits,
+    iota,
+    load,
+    maximum,
+    minimum,
+    padded,
+    splat,
+    store,
+    strides,
+    where,
+)
+from ..sort import ROW_BITS, ROW_MASK, sort_by_rank
+from .judge import TIE
+from .node import Node
+
+LANE_BITS = 3
+
+
+class Medians(Struct):
+    n_rows: int
+    target_ranks: Ints  # outputs x rows
+    # Outputs x the node's rows:
+    places: Ints  # each row's place in the target's order
+    ordered: Floats  # the targets in that order, measured from their median
+    # The tree of sums. Each vector holds, for its eight branches, the sum of those before it.
+    level_starts: Longs
+    weights: Floats
+    totals: Floats
+    # For each distinct rank of the draw in hand, the children's medians and their summed loss.
+    left_medians: Floats
+    right_medians: Floats
+    losses: Floats
+
+
+@helper
+def find_medians(medians: Medians, node: Node, items: Longs, spare: Longs) -> None:
+    """Replace the node's means by medians, and its loss by the absolute error."""
+    count, stride, weights = node.count, node.bag.stride, node.weights
+    node.loss, half = 0.0, node.weight / 2
+    for output in range(node.n_channels):
+        targets, ranks = (
+            weights[(output + 1) * stride :],
+            medians.target_ranks[output * medians.n_rows :],
+        )
+        for i in range(count):
+            items[i] = ranks[node.rows[i] & ROW_MASK] << ROW_BITS | i
+        in_order = sort_by_rank(items, count, spare)
+        middle, reached = 0, weights[in_order[0] & ROW_MASK]
+        while reached < half * (1 - TIE) and middle + 1 < count:
+            middle += 1
+            reached += weights[in_order[middle] & ROW_MASK]
+        # When the weight divides evenly, the median is midway between the two halves.
+        following = minimum(middle + (reached <= half * (1 + TIE)), count - 1)
+        median = (
+            targets[in_order[middle] & ROW_MASK] / 2 + targets[in_order[following] & ROW_MASK] / 2
+        )
+        node.planes[output + 1].mean = median
+        for place in range(count):
+            i = in_order[place] & ROW_MASK
+            medians.places[output * stride + i] = place
+            medians.ordered[output * stride + place] = targets[i] - median
+            node.loss += weights[i] * maximum(targets[i] - median, median - targets[i])
+
+
+@inline
+def clear_sums(medians: Medians, count: int) -> int:
+    """Lay out an empty tree over `count` places, and return its number of levels."""
+    n_levels, size = 0, 0
+    while n_levels == 0 or count > 1:
+        medians.level_starts[n_levels] = size
+        n_levels, size, count = n_levels + 1, size + padded(count), padded(count) >> LANE_BITS
+    for i in strides(0, size):
+        store(medians.weights, i, splat(0.0))
+        store(medians.totals, i, splat(0.0))
+    return n_levels
+
+
+@helper
+def sweep(
+    medians: Medians,
+    node: Node,
+    output: int,
+    items: Longs,
+    step: int,
+    last_cell: int,
+    found: Floats,
+) -> None:
+    """Grow the left child (step 1) or the right one (step -1), noting its loss at each threshold."""
+    count, weights, totals, starts = (
+        node.count,
+        medians.weights,
+        medians.totals,
+        medians.level_starts,
+    )
+    places, ordered = (
+        medians.places[output * node.bag.stride :],
+        medians.ordered[output * node.bag.stride :],
+    )
+    n_levels, weight, total = clear_sums(medians, count), 0.0, 0.0
+    i, cell = (0, 0) if step > 0 else (count - 1, last_cell - 1)
+    for _ in range(count - 1):
+        row = items[i] & ROW_MASK
+        place, w = places[row], node.weights[row]
+        amount = w * ordered[place]
+        weight, total = weight + w, total + amount
+        for level in range(n_levels):
+            at, is_after = starts[level] + (place & -LANES), iota() > place & LANES - 1
+            store(weights, at, where(is_after, load(weights, at) + w, load(weights, at)))
+            store(totals, at, where(is_after, load(totals, at) + amount, load(totals, at)))
+            place >>= LANE_BITS
+        i += step
+        if (items[i] ^ items[i - step]) >> ROW_BITS:
+            place, remaining, total_below = 0, weight / 2, 0.0
+            for level in range(n_levels - 1, -1, -1):
+                at = starts[level] + (place << LANE_BITS)
+                branch = bit_count(bits(load(weights, at) < remaining) >> 1)
+                remaining, total_below = (
+                    remaining - weights[at + branch],
+                    total_below + totals[at + branch],
+                )
+                place = minimum((place << LANE_BITS) + branch, count - 1 >> LANE_BITS * level)
+            found[cell] = ordered[place]
+            medians.losses[cell] += total - 2 * total_below - 2 * remaining * ordered[place]
+            cell += step
+
+
+@helper
+def weigh_thresholds(medians: Medians, node: Node, items: Longs) -> None:
+    """Fill in the children of every threshold, from all the node's rows sorted by rank."""
+    last_cell = 0
+    for i in range(1, node.count):
+        last_cell += (items[i] ^ items[i - 1]) >> ROW_BITS != 0
+    for cell in strides(0, last_cell):
+        store(medians.losses, cell, splat(0.0))
+    for output in range(node.n_channels):
+        sweep(medians, node, output, items, 1, last_cell, medians.left_medians)
+        sweep(medians, node, output, items, -1, last_cell, medians.right_medians)

@@ -1,0 +1,86 @@
+"""Prepare the features in the form that the chosen search reads."""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from ..kernels.language.memory import Array, scratch
+from ..kernels.language.vectors import LANES
+from ..kernels.matrix import Matrix
+from ..kernels.sort import SORT_MARGIN
+from ..kernels.split.draws import Draws
+from ..kernels.split.order import Order, replay_features
+from ..kernels.split.sparse import SparseView
+from ..table.ranking import rank_columns
+from ..table.sparse import rank_entries
+from .settings import UNLIMITED, Settings
+
+SORT_COST = 12  # of sorting an entry, as a multiple of checking one
+DRAW_COST = 20  # of trying a column, likewise
+FEW_SPARSE_ROWS = 32  # below this, spelling out the zeros is quicker than sorting the entries
+DENSE_SHARE = 0.125  # and likewise if this share of the cells is not zero
+
+
+class Source:
+    """Ranks for an exact search, the values themselves for random thresholds, or sparse ranks."""
+
+    def __init__(self, X: Any, settings: Settings, n_threads: int) -> None:
+        self.n_rows, self.n_columns = X.shape
+        self.is_sparse = issparse(X)
+        if self.is_sparse:
+            self.entries = rank_entries(X)
+            density = max(X.nnz, 1) / self.n_rows / self.n_columns
+            is_dense = density > DENSE_SHARE or settings.criterion == "absolute_error"
+            self.entries.dense_below = UNLIMITED if is_dense else FEW_SPARSE_ROWS
+            self.entries.by_row_below = self._rows_worth_sorting(density, settings)
+            X = np.broadcast_to(
+                self.entries.values[:, None], (len(self.entries.values), self.n_columns)
+            )
+        elif not settings.has_random_thresholds:
+            self.ranks = rank_columns(X, n_threads)
+        self.values = Matrix(X)
+
+    def _rows_worth_sorting(self, density: float, settings: Settings) -> int:
+        """The node size at which walking drawn columns gets cheaper than sorting its entries."""
+        count = 2
+        while count < self.n_rows:
+            n_tries = min(
+                settings.max_features / -math.expm1(-count * density), settings.features_per_tree
+            )
+            if count * self.n_columns * density * SORT_COST > n_tries * (
+                self.n_rows * density + DRAW_COST
+            ):
+                break
+            count += count // 4 + 1
+        return count
+
+    def attach(self, draws: Draws) -> None:
+        """Make this the source of one thread's draws."""
+        draws.is_sparse = self.is_sparse
+        if not self.is_sparse:
+            if draws.is_random:
+                draws.X = self.values
+            else:
+                draws.table = self.ranks
+            return
+        longest_rows = np.sort(np.diff(self.entries.row_starts))[-self.entries.by_row_below :]
+        room = int(longest_rows.sum()) + 2 * LANES
+        draws.sparse = SparseView(
+            table=self.entries,
+            positions=scratch(self.n_rows, np.int64),
+            entries=np.empty(room, np.int64),
+            slots=np.empty(room, np.int32),
+            unsorted=np.empty(room, np.int64),
+            spare=np.empty(room + SORT_MARGIN, np.int64),
+            firsts=np.empty(self.n_columns, np.int64),
+        )
+
+
+def features_of_tree(settings: Settings, n_columns: int, seed: int) -> Array:
+    """Replay the columns that a tree was allowed."""
+    features, slots = np.empty((2, n_columns), np.int32)
+    order = Order(n_features=settings.features_per_tree, features=features, slots=slots)
+    replay_features(order, n_columns, seed)
+    return np.sort(features[: settings.features_per_tree]).astype(np.intp)

@@ -1,0 +1,171 @@
+"""The search against a brute force."""
+
+import numpy as np
+import oracle
+import pytest
+from scipy.sparse import csr_array
+from tables import CLASS_CRITERIA, VALUE_CRITERIA, make_columns, make_target, make_weights
+
+import quickwood
+from quickwood import DecisionTreeClassifier, DecisionTreeRegressor
+from quickwood.learn import source, workspace
+
+CRITERIA = CLASS_CRITERIA + VALUE_CRITERIA
+
+
+def tree_for(criterion, **parameters):
+    kind = DecisionTreeClassifier if criterion in CLASS_CRITERIA else DecisionTreeRegressor
+    return kind(criterion=criterion, **{"random_state": 0, **parameters})
+
+
+def check(model, X, y, weights):
+    Y = oracle.channels(model, y)
+    model.fit(X, y, weights)
+    oracle.check_statistics(model, X, Y, weights)
+    oracle.check_splits(model, X, Y, weights)
+
+
+def assert_same_tree(a, b):
+    for name in "children_left", "feature", "threshold", "missing_go_to_left":
+        np.testing.assert_array_equal(getattr(a.tree_, name), getattr(b.tree_, name), name)
+    np.testing.assert_allclose(a.tree_.value, b.tree_.value, atol=1e-12)
+
+
+def random_case(seed, criterion, *, has_gaps):
+    rng = np.random.default_rng([seed, CRITERIA.index(criterion)])
+    n_rows = rng.choice([9, 40, 90] if criterion == "absolute_error" else [9, 60, 300])
+    X = make_columns(rng, n_rows, has_gaps=has_gaps)
+    outputs = [make_target(rng, X, criterion, rng.choice([2, 3, 9])) for _ in range(rng.choice([1, 1, 2]))]
+    parameters = {
+        "min_samples_leaf": int(rng.choice([1, 1, 4])),
+        "min_weight_fraction_leaf": rng.choice([0, 0, 0.05]),
+        "random_state": seed,
+    }
+    return X, np.column_stack(outputs).squeeze(), make_weights(rng, n_rows), parameters
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_every_split_is_the_best(criterion, seed):
+    X, y, weights, parameters = random_case(seed, criterion, has_gaps=seed % 2)
+    check(tree_for(criterion, **parameters), X, y, weights)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error", "poisson"])
+def test_large_nodes_are_exact_inside_their_bins(criterion, seed):
+    rng = np.random.default_rng(seed)
+    X = make_columns(rng, 1200, has_gaps=seed % 2)
+    y = make_target(rng, X, criterion, n_classes=2 + seed)
+    check(tree_for(criterion, max_depth=2, min_samples_leaf=[1, 150][seed // 2]), X, y, make_weights(rng, 1200))
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+@pytest.mark.parametrize("container", [np.asarray, csr_array])
+def test_cramped_buffers_change_no_tree(criterion, container, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = np.hstack([make_columns(rng, 3000, has_gaps=container is np.asarray) for _ in range(3)])
+    y = make_target(rng, X, criterion)
+    roomy = tree_for(criterion, max_depth=7).fit(container(X), y)
+    monkeypatch.setattr(workspace, "MAX_CELLS", workspace.MIN_CELLS)
+    monkeypatch.setattr(workspace, "RANKS_AT_HAND", 0)
+    monkeypatch.setattr(source, "DENSE_SHARE", 1)
+    assert_same_tree(tree_for(criterion, max_depth=7).fit(container(X), y), roomy)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error", "poisson"])
+def test_splits_are_the_best_that_keep_the_order(criterion, seed):
+    rng = np.random.default_rng(seed)
+    X = make_columns(rng, 400, has_gaps=seed % 2)
+    model = tree_for(criterion, monotonic_cst=rng.integers(-1, 2, X.shape[1]), max_depth=6)
+    check(model, X, make_target(rng, X, criterion, n_classes=2), make_weights(rng, 400))
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_a_weight_is_a_repeated_row(criterion, seed):
+    X, y, _, _ = random_case(seed, criterion, has_gaps=seed % 2)
+    counts = np.random.default_rng(seed).integers(0, 4, len(X))
+    counts[0] = 1
+    parameters = {"max_features": 3, "splitter": "random" if seed % 4 == 3 else "best"}
+    weighted = tree_for(criterion, **parameters).fit(X, y, counts)
+    repeated = tree_for(criterion, **parameters).fit(X.repeat(counts, 0), y.repeat(counts, 0))
+    for name in "feature", "threshold", "missing_go_to_left":
+        np.testing.assert_array_equal(getattr(weighted.tree_, name), getattr(repeated.tree_, name))
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_sparse_and_dense_data_give_the_same_tree(criterion, seed):
+    X, y, weights, parameters = random_case(seed, criterion, has_gaps=False)
+    rng = np.random.default_rng(seed)
+    extra = rng.normal(size=(len(X), 150)).round(1) * (rng.random((len(X), 150)) < 0.02)
+    X = np.hstack([X, extra])
+    parameters |= {
+        "max_features": [None, 9][seed % 2],
+        "splitter": "random" if seed % 3 == 2 else "best",
+        "max_leaf_nodes": 12 if seed > 5 else None,
+    }
+    sparse = tree_for(criterion, **parameters).fit(csr_array(X), y, weights)
+    assert_same_tree(sparse, tree_for(criterion, **parameters).fit(X, y, weights))
+    np.testing.assert_array_equal(sparse.apply(csr_array(X)), sparse.apply(X))
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_random_thresholds_leave_true_statistics(criterion):
+    X, y, weights, parameters = random_case(3, criterion, has_gaps=True)
+    model = tree_for(criterion, splitter="random", **parameters).fit(X, y, weights)
+    oracle.check_statistics(model, X, oracle.channels(model, y), weights)
+
+
+@pytest.mark.parametrize("kind", ["RandomForestClassifier", "RandomForestRegressor"])
+def test_a_forest_splits_its_bags_exactly(kind):
+    rng = np.random.default_rng(1)
+    X, forest = make_columns(rng, 200, has_gaps=True), getattr(quickwood, kind)(3, max_features=None, random_state=0)
+    y = make_target(rng, X, forest.criterion)
+    forest.fit(X, y)
+    for tree, drawn in zip(forest.estimators_, forest.estimators_samples_, strict=True):
+        rows, counts = np.unique(drawn, return_counts=True)
+        oracle.check_statistics(tree, X[rows], oracle.channels(forest, y)[rows], counts * 1.0)
+        oracle.check_splits(tree, X[rows], oracle.channels(forest, y)[rows], counts * 1.0)
+
+
+def test_a_gain_beyond_float32_is_seen():
+    X, y = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), np.array([0, 1, 1 + 1e-10, 2])
+    roots = {tree_for("squared_error", random_state=s).fit(X, y).tree_.feature[0] for s in range(9)}
+    assert roots == {0}
+
+
+def test_ties_go_to_the_lowest_threshold():
+    X, y = np.arange(200.0)[:, None], np.repeat([0, 1, 1, 0], 50)
+    assert tree_for("gini").fit(X, y).tree_.threshold[0] == 49.5
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_a_shallow_tree_is_the_top_of_the_full_one(criterion):
+    rng = np.random.default_rng(2)
+    X = make_columns(rng, 500, has_gaps=True)
+    y = make_target(rng, X, criterion)
+    full, top = (tree_for(criterion, max_features=2, max_depth=d).fit(X, y) for d in (None, 4))
+    is_top = full.tree_.compute_node_depths() <= 4
+    top_splits = full.tree_.threshold[is_top & (full.tree_.feature >= 0)]
+    np.testing.assert_array_equal(top.tree_.threshold[top.tree_.feature >= 0], top_splits)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "squared_error", "absolute_error"])
+@pytest.mark.parametrize("n_leaves", [2, 7, 30])
+def test_best_first_growth_takes_the_best_splits_of_the_full_tree(criterion, n_leaves):
+    rng = np.random.default_rng(3)
+    X, weights = make_columns(rng, 300, has_gaps=True), rng.random(300) + 0.1
+    y = make_target(rng, X, criterion)
+    full = tree_for(criterion, max_features=3).fit(X, y, weights).tree_
+    loss, left = full.impurity * full.weighted_n_node_samples, full.children_left
+    ends = [0]
+    for _ in range(n_leaves - 1):
+        best = max((n for n in ends if left[n] > 0), key=lambda n: loss[n] - loss[left[n]] - loss[left[n] + 1])
+        ends = [n for n in ends if n != best] + [left[best], left[best] + 1]
+    model = tree_for(criterion, max_features=3, max_leaf_nodes=n_leaves).fit(X, y, weights)
+    oracle.check_statistics(model, X, oracle.channels(model, y), weights)
+    reached = (model.tree_.impurity * model.tree_.weighted_n_node_samples)[model.tree_.feature < 0]
+    np.testing.assert_allclose(np.sort(reached), np.sort(loss[ends]), atol=1e-9)

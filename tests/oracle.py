@@ -49,13 +49,15 @@ def gains(model, Y, weights, lefts, limits):
     criterion, (min_weight, direction, lower, upper) = model.criterion, limits
     sides = lefts * weights, ~lefts * weights
     allowed = np.minimum(lefts.sum(axis=1), (~lefts).sum(axis=1)) >= model.min_samples_leaf
-    allowed &= np.minimum(*(side.sum(axis=1) for side in sides)) >= min_weight * (1 - 1e-12)
+    allowed &= np.minimum(*(side.sum(axis=1) for side in sides)) >= min_weight
     if criterion == "poisson":
         allowed &= (((sides[0] @ Y > 0) & (sides[1] @ Y > 0)) | ~Y.any(axis=0)).all(axis=1)
     if model.monotonic_cst is not None:
         left, right = (answers(criterion, Y, side)[:, -1] for side in sides)
         allowed &= (right - left) * direction >= -1e-13
-        allowed &= (np.minimum(left, right) >= lower - 1e-13) & (np.maximum(left, right) <= upper + 1e-13)
+        allowed &= (np.minimum(left, right) >= lower - 1e-13) & (
+            np.maximum(left, right) <= upper + 1e-13
+        )
     gained = losses(criterion, Y, weights[None]) - sum(losses(criterion, Y, s) for s in sides)
     return np.where(allowed, gained, -np.inf)
 
@@ -95,7 +97,9 @@ def check_statistics(model, X, Y, weights):
         w = weights[rows][None]
         assert tree.n_node_samples[node] == len(rows) > 0
         np.testing.assert_allclose(tree.weighted_n_node_samples[node], w.sum())
-        value = np.concatenate([v[:n] for v, n in zip(tree.value[node], tree.n_classes, strict=True)])
+        value = np.concatenate(
+            [v[:n] for v, n in zip(tree.value[node], tree.n_classes, strict=True)]
+        )
         np.testing.assert_allclose(value, answers(criterion, Y[rows], w)[0], atol=1e-12)
         impurity = losses(criterion, Y[rows], w)[0] / w.sum() / tree.n_outputs / unit
         np.testing.assert_allclose(tree.impurity[node], impurity, atol=1e-12)
@@ -116,7 +120,11 @@ def check_splits(model, X, Y, weights):
         best = -np.inf
         for column, direction in zip(x.T, directions, strict=True):
             lefts = candidates(column)
-            gained = gains(model, y, w, lefts, (min_weight, direction, *bounds[node])) if len(lefts) else [-np.inf]
+            gained = (
+                gains(model, y, w, lefts, (min_weight, direction, *bounds[node]))
+                if len(lefts)
+                else [-np.inf]
+            )
             if model.criterion == "gain_ratio" and len(lefts):
                 gained = [ratios(gained, w, lefts)[gained >= gained.max() - margin].min()]
             best = max(best, *gained)
@@ -128,6 +136,13 @@ def check_splits(model, X, Y, weights):
         if model.criterion == "gain_ratio":
             gained, margin = ratios(gained, w, chosen), margin * 1e3
         assert gained[0] >= best - margin, f"node {node} gains {gained[0]}, not {best}"
-        (lower, upper), middle = bounds[node], tree.value[left : left + 2, 0, -1].mean()
-        halves = [(lower, middle), (middle, upper)][:: int(direction)] if direction else [bounds[node]] * 2
-        bounds[left], bounds[left + 1] = halves
+        (lower, upper), middle = (
+            bounds[node],
+            tree.value[[left, tree.children_right[node]], 0, -1].mean(),
+        )
+        halves = (
+            [(lower, middle), (middle, upper)][:: int(direction)]
+            if direction
+            else [bounds[node]] * 2
+        )
+        bounds[left], bounds[tree.children_right[node]] = halves

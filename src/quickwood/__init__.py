@@ -20,6 +20,8 @@ from .estimators.trees import (
     ExtraTreeRegressor,
 )
 from .estimators.unsupervised import IsolationForest, RandomTreesEmbedding
+from .formats.archive import ModelFileError
+from .interchange import from_sklearn, load, to_onnx, to_sklearn, to_treelite
 from .patching import patch_sklearn, unpatch_sklearn
 
 __version__ = "0.1.0"
@@ -31,10 +33,16 @@ __all__ = [
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
     "IsolationForest",
+    "ModelFileError",
     "RandomForestClassifier",
     "RandomForestRegressor",
     "RandomTreesEmbedding",
     "export_text",
+    "from_sklearn",
+    "load",
     "patch_sklearn",
+    "to_onnx",
+    "to_sklearn",
+    "to_treelite",
     "unpatch_sklearn",
 ]

@@ -3,8 +3,8 @@
 import numpy as np
 import oracle
 import pytest
+from samples import CLASS_CRITERIA, VALUE_CRITERIA, make_columns, make_target, make_weights
 from scipy.sparse import csr_array
-from tables import CLASS_CRITERIA, VALUE_CRITERIA, make_columns, make_target, make_weights
 
 import quickwood
 from quickwood import DecisionTreeClassifier, DecisionTreeRegressor
@@ -35,7 +35,9 @@ def random_case(seed, criterion, *, has_gaps):
     rng = np.random.default_rng([seed, CRITERIA.index(criterion)])
     n_rows = rng.choice([9, 40, 90] if criterion == "absolute_error" else [9, 60, 300])
     X = make_columns(rng, n_rows, has_gaps=has_gaps)
-    outputs = [make_target(rng, X, criterion, rng.choice([2, 3, 9])) for _ in range(rng.choice([1, 1, 2]))]
+    outputs = [
+        make_target(rng, X, criterion, rng.choice([2, 3, 9])) for _ in range(rng.choice([1, 1, 2]))
+    ]
     parameters = {
         "min_samples_leaf": int(rng.choice([1, 1, 4])),
         "min_weight_fraction_leaf": rng.choice([0, 0, 0.05]),
@@ -57,7 +59,12 @@ def test_large_nodes_are_exact_inside_their_bins(criterion, seed):
     rng = np.random.default_rng(seed)
     X = make_columns(rng, 1200, has_gaps=seed % 2)
     y = make_target(rng, X, criterion, n_classes=2 + seed)
-    check(tree_for(criterion, max_depth=2, min_samples_leaf=[1, 150][seed // 2]), X, y, make_weights(rng, 1200))
+    check(
+        tree_for(criterion, max_depth=2, min_samples_leaf=[1, 150][seed // 2]),
+        X,
+        y,
+        make_weights(rng, 1200),
+    )
 
 
 @pytest.mark.parametrize("criterion", CRITERIA)
@@ -122,7 +129,10 @@ def test_random_thresholds_leave_true_statistics(criterion):
 @pytest.mark.parametrize("kind", ["RandomForestClassifier", "RandomForestRegressor"])
 def test_a_forest_splits_its_bags_exactly(kind):
     rng = np.random.default_rng(1)
-    X, forest = make_columns(rng, 200, has_gaps=True), getattr(quickwood, kind)(3, max_features=None, random_state=0)
+    X, forest = (
+        make_columns(rng, 200, has_gaps=True),
+        getattr(quickwood, kind)(3, max_features=None, random_state=0),
+    )
     y = make_target(rng, X, forest.criterion)
     forest.fit(X, y)
     for tree, drawn in zip(forest.estimators_, forest.estimators_samples_, strict=True):
@@ -161,10 +171,12 @@ def test_best_first_growth_takes_the_best_splits_of_the_full_tree(criterion, n_l
     y = make_target(rng, X, criterion)
     full = tree_for(criterion, max_features=3).fit(X, y, weights).tree_
     loss, left = full.impurity * full.weighted_n_node_samples, full.children_left
-    ends = [0]
+    ends, right = [0], full.children_right
     for _ in range(n_leaves - 1):
-        best = max((n for n in ends if left[n] > 0), key=lambda n: loss[n] - loss[left[n]] - loss[left[n] + 1])
-        ends = [n for n in ends if n != best] + [left[best], left[best] + 1]
+        best = max(
+            (n for n in ends if left[n] > 0), key=lambda n: loss[n] - loss[left[n]] - loss[right[n]]
+        )
+        ends = [n for n in ends if n != best] + [left[best], right[best]]
     model = tree_for(criterion, max_features=3, max_leaf_nodes=n_leaves).fit(X, y, weights)
     oracle.check_statistics(model, X, oracle.channels(model, y), weights)
     reached = (model.tree_.impurity * model.tree_.weighted_n_node_samples)[model.tree_.feature < 0]

@@ -6,6 +6,7 @@ from .. import threads
 from ..forest.forest import Forest
 from ..forest.statistics import describe_nodes
 from ..kernels.language.memory import Array
+from ..kernels.tree import FLAG_BITS
 
 
 def impurity_importances(forest: Forest, criteria: list[str], n_jobs: int | None) -> Array:
@@ -19,7 +20,7 @@ def impurity_importances(forest: Forest, criteria: list[str], n_jobs: int | None
         gains = describe_nodes(forest, tree, criteria[tree], value_scale=1 / largest).gains[
             is_split
         ]
-        return nodes["index"][is_split] >> 1, _shares(np.maximum(gains, 0))
+        return nodes["index"][is_split] >> FLAG_BITS, _shares(np.maximum(gains, 0))
 
     total = np.zeros(forest.n_features)
     with threads.in_background(of_tree, range(len(forest)), threads.count_threads(n_jobs)) as trees:

@@ -7,12 +7,10 @@ from ..forest.forest import Forest
 from ..forest.predict import add_out_of_bag
 from ..kernels.language.memory import Array
 from ..kernels.walk import BAGS_AT_ONCE
-from ..learn.bags import Bag, mark_bags
+from ..learn.bags import Origin, mark_bags
 
 
-def out_of_bag_answers(
-    forest: Forest, bags: list[Bag | None], X: Array, n_jobs: int | None
-) -> Array:
+def out_of_bag_answers(forest: Forest, bags: list[Origin], X: Array, n_jobs: int | None) -> Array:
     """Rows x channels, with NaN for a row that every tree saw. A tree without a bag is left out."""
     totals, n_votes = np.zeros((X.shape[0], forest.n_channels)), np.zeros(X.shape[0])
     n_threads = threads.count_threads(n_jobs)

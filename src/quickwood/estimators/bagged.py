@@ -4,16 +4,17 @@ import math
 import warnings
 from dataclasses import replace
 from numbers import Integral
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.exceptions import DataConversionWarning
 
 from ..analysis.out_of_bag import out_of_bag_answers
 from ..kernels.language.memory import Array
 from ..learn.bags import MAX_DRAWS, OUT_OF_BAG_SHARE, Bagging
 from ..learn.settings import Settings
-from .base import TrainingSet
+from ..table.training import TrainingSet
 from .ensemble import Ensemble
 from .growing import Count, Supervised
 from .parameters import with_parameters
@@ -27,6 +28,7 @@ class Bagged(Supervised, Ensemble):
     max_features_per_tree: Count = None
     oob_score: Any = False
 
+    _level_order: ClassVar = "noisy"
     feature_importances_ = property(Ensemble._impurity_importances)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
@@ -39,6 +41,10 @@ class Bagged(Supervised, Ensemble):
             raise ValueError("replace=False says how bags are drawn, so it needs bootstrap=True.")
         if not self.bootstrap and self.oob_score:
             raise ValueError("Out of bag estimation only available if bootstrap=True")
+        if issparse(y):
+            raise ValueError("sparse multilabel-indicator for y is not supported.")
+        if not self._has_trees_to_add() and not self.oob_score:
+            return
         class_weight = None if self._balances_each_bag() else getattr(self, "class_weight", None)
         data = self._grow(X, y, sample_weight, class_weight)
         if self.n_outputs_ == 1 and np.asarray(y).ndim == 2:
@@ -80,7 +86,9 @@ class Bagged(Supervised, Ensemble):
     def _score_out_of_bag(self, data: TrainingSet) -> None:
         # Of a tree that learned from other rows, we cannot tell which of these it has seen.
         fingerprint = data.fingerprint()
-        bags = [o.bag if o.fingerprint == fingerprint else None for o in self._origins]
+        bags = [
+            o if o.fingerprint == fingerprint else o._replace(bagging=None) for o in self._origins
+        ]
         answers = out_of_bag_answers(self._voters(), bags, data.X, self.n_jobs)
         counts = np.ones(len(answers), bool) if data.weights is None else data.weights > 0
         scored = counts & ~np.isnan(answers[:, 0])

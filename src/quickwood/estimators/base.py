@@ -1,9 +1,11 @@
 """What every estimator shares: a fit that succeeds or changes nothing, and reading rows."""
 
 import copy
-import zlib
 from abc import ABCMeta, abstractmethod
-from typing import Any, NamedTuple, Self
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,37 +15,22 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
 
+from ..analysis.resolution import columns_needing_float64
 from ..forest.forest import Forest
+from ..formats.file import write_model
+from ..formats.fitted import ATTRIBUTES, Fitted
 from ..kernels.language.memory import Array
 from ..learn.settings import UNLIMITED, Settings
-from ..table.features import read_features
+from ..table.schema import Schema, learn_schema
 from ..table.targets import Targets
+from ..table.training import TrainingSet
 from ..table.weights import combine_weights
 from .parameters import Seed, with_parameters
 
 
-class TrainingSet(NamedTuple):
-    X: Any
-    targets: Targets
-    weights: Array | None
-
-    def without_weightless_rows(self) -> tuple["TrainingSet", Array | None]:
-        """Such rows must have no effect, not even on the size of a bag. Also return those kept."""
-        if self.weights is None or self.weights.all():
-            return self, None
-        kept = np.flatnonzero(self.weights)
-        return TrainingSet(self.X[kept], self.targets.take(kept), self.weights[kept]), kept
-
-    def fingerprint(self) -> int:
-        """Tells these rows from others, or from the same in another order."""
-        sample = self.X[:: self.X.shape[0] // 256 + 1, :: self.X.shape[1] // 64 + 1]
-        dense = sample if isinstance(sample, np.ndarray) else sample.toarray()
-        checksum = zlib.crc32(np.ascontiguousarray(self.targets.columns).data)
-        return zlib.crc32(np.ascontiguousarray(dense, np.float64).data, checksum)
-
-
 @with_parameters
 class Model(BaseEstimator, metaclass=ABCMeta):
+    categorical_features: Any = "from_dtype"
     random_state: Seed = None
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
@@ -51,8 +38,8 @@ class Model(BaseEstimator, metaclass=ABCMeta):
 
         Parameters
         ----------
-        X : array-like or sparse matrix of shape (n_samples, n_features)
-            Numbers, with NaN where a value is missing.
+        X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+            Numbers, text, categories and times, with NaN or null where a value is missing.
 
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
             The targets.
@@ -62,9 +49,54 @@ class Model(BaseEstimator, metaclass=ABCMeta):
         """
         self._validate_params()
         draft = copy.copy(self)
+        draft.__dict__.update(self.__dict__)
         draft._fit(X, y, sample_weight)
         self.__dict__ = draft.__dict__
         return self
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model to a file for `quickwood.load`. If that fails, an old file stays whole.
+
+        >>> from quickwood import RandomForestRegressor
+        >>> RandomForestRegressor().fit([[0], [1]], [5, 7]).save("model.qwf")
+        """
+        write_model(Path(path), self._describe())
+
+    def encode(self, X: Any) -> Any:
+        """The matrix of numbers that the trees see: columns in training order, each level as its
+        place in `categories_`, times in microseconds, and NaN for missing or unseen values.
+
+        >>> from quickwood import RandomForestRegressor
+        >>> RandomForestRegressor().fit([["red", 1], ["blue", 2]], [0, 1]).encode([["red", 7]])
+        array([[1., 7.]])
+        """
+        return self._read_rows(X)
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns in training."""
+        return self._fitted_schema().n_features
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """Their names, if they had any."""
+        if (names := self._fitted_schema().names) is None:
+            raise AttributeError("The model was fitted on columns without names.")
+        return np.array(names, dtype=object)
+
+    @property
+    def categories_(self) -> dict[int, list[Any]]:
+        """The levels of each categorical column, by its position."""
+        special = sorted(self._fitted_schema().special.items())
+        return {
+            index: list(column.levels) for index, column in special if column.levels is not None
+        }
+
+    @property
+    def is_categorical_(self) -> Array | None:
+        """A mask of the categorical columns, or None if there are none."""
+        columns = list(self.categories_)
+        return np.isin(np.arange(self.n_features_in_), columns) if columns else None
 
     @abstractmethod
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None: ...
@@ -78,10 +110,47 @@ class Model(BaseEstimator, metaclass=ABCMeta):
     def _read_training_set(
         self, X: Any, y: Any, sample_weight: Any, class_weight: Any, *, reset: bool = True
     ) -> TrainingSet:
-        features = read_features(self, X, reset=reset)
+        if reset:
+            self.__dict__.pop("_views", None)
+            self._schema, features = learn_schema(X, self.categorical_features, type(self).__name__)
+        else:
+            features = self._schema.encode(X, type(self).__name__, for_training=True)
         targets = self._read_targets(y, features.shape[0])
-        self.n_outputs_ = len(targets.columns)
-        return TrainingSet(features, targets, combine_weights(sample_weight, class_weight, targets))
+        self._note_outputs(len(targets.columns), targets.classes)
+        weights = combine_weights(sample_weight, class_weight, targets)
+        return TrainingSet(features, self._schema.level_counts, targets, weights)
+
+    def _note_resolution(self, grown: Forest, X: Any) -> None:
+        columns = columns_needing_float64(grown, X)
+        changed = {index: replace(self._schema[index], needs_float64=True) for index in columns}
+        self._schema = self._schema.with_columns(changed)
+
+    def _describe(self) -> Fitted:
+        forest, classes = self._fitted_forest(), getattr(self, "classes_", None)
+        # A user's subclass is described as the class of ours that it extends.
+        ours = next(c for c in type(self).__mro__ if c.__module__.startswith("quickwood."))
+        return Fitted(
+            ours.__name__,
+            {name: getattr(self, name) for name in ours._get_param_names()},  # type: ignore[attr-defined]
+            {name: getattr(self, name) for name in ATTRIBUTES if hasattr(self, name)},
+            self._schema,
+            [classes] if isinstance(classes, np.ndarray) else classes,
+            forest,
+            self._origins,
+        )
+
+    def _restore(self, fitted: Fitted) -> None:
+        self._schema, self._forest, self._origins = fitted.schema, fitted.forest, fitted.origins
+        self.__dict__.update(
+            {name: fitted.attributes[name] for name in ATTRIBUTES if name in fitted.attributes}
+        )
+        self._note_outputs(len(fitted.forest.output_sizes), fitted.classes)
+
+    def _note_outputs(self, n_outputs: int, classes: list[Array] | None) -> None:
+        self.n_outputs_ = n_outputs
+        if classes:
+            self.classes_: Any = classes[0] if n_outputs == 1 else classes
+            self.n_classes_: Any = len(classes[0]) if n_outputs == 1 else [len(c) for c in classes]
 
     def _seed(self) -> int:
         if isinstance(self.random_state, int | np.integer):
@@ -89,7 +158,7 @@ class Model(BaseEstimator, metaclass=ABCMeta):
         return int(check_random_state(self.random_state).randint(UNLIMITED))
 
     def _fitted_forest(self) -> Forest:
-        if not self.__sklearn_is_fitted__():
+        if "_forest" not in self.__dict__:
             raise NotFittedError(
                 f"This {type(self).__name__} instance is not fitted yet. Call 'fit' with "
                 "appropriate arguments before using this estimator."
@@ -101,13 +170,11 @@ class Model(BaseEstimator, metaclass=ABCMeta):
         return self._fitted_forest()
 
     def _read_rows(self, X: Any) -> Any:
-        n_features = self._fitted_forest().n_features
-        features = read_features(self, X, reset=False)
-        if features.shape[1] != n_features:
-            raise ValueError(
-                f"X has {features.shape[1]} features, but the trees need {n_features}."
-            )
-        return features
+        return self._fitted_schema().encode(X, type(self).__name__)
+
+    def _fitted_schema(self) -> Schema:
+        self._fitted_forest()
+        return self._schema
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_forest" in self.__dict__

@@ -4,7 +4,7 @@ import warnings
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import field
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 from sklearn.base import is_classifier
@@ -13,23 +13,16 @@ from .. import threads
 from ..analysis.importance import impurity_importances
 from ..forest.forest import Forest
 from ..forest.predict import find_leaves, find_paths
+from ..formats.fitted import Fitted
 from ..kernels.language.memory import Array
 from ..kernels.random import derive_seeds
-from ..learn.bags import Bag, Bagging
+from ..learn.bags import Bagging, Origin
 from ..learn.growth import Growth
-from ..learn.settings import Settings
 from ..learn.source import features_of_tree
-from .base import Model, TrainingSet, as_configured
+from ..table.training import TrainingSet
+from .base import Model, as_configured
 from .parameters import with_parameters
 from .trees import SingleTree
-
-
-class Origin(NamedTuple):
-    """How one tree came about; warm starts can mix trees of different origins."""
-
-    bag: Bag
-    settings: Settings
-    fingerprint: int
 
 
 class Views(list[SingleTree]):
@@ -81,12 +74,17 @@ class Ensemble(Model):
                 "estimators_ takes trees from forests with the same columns and classes."
             )
         self._forest = Forest.join([tree._forest for tree in trees], len(trees))
-        self._origins = [tree._origin for tree in trees]
+        self._origins = [tree._origins[0] for tree in trees]
         self.__dict__.pop("_views", None)
 
     @property
-    def estimator_(self) -> SingleTree:
+    def estimator(self) -> SingleTree:
         """An unfitted tree of the kind that this forest grows."""
+        return self._new_tree()
+
+    @property
+    def estimator_(self) -> SingleTree:
+        """The same, once fitted."""
         self._fitted_forest()
         return self._new_tree()
 
@@ -94,13 +92,13 @@ class Ensemble(Model):
     def estimators_samples_(self) -> list[Array]:
         """The rows that each tree drew, each as often as it was drawn."""
         self._fitted_forest()
-        return [origin.bag.rows().astype(np.int32) for origin in self._origins]
+        return [origin.rows().astype(np.int32) for origin in self._origins]
 
     @property
     def estimators_features_(self) -> list[Array]:
         """The columns that each tree was allowed. Its view still takes all columns."""
         n_features = self._fitted_forest().n_features
-        return [features_of_tree(o.settings, n_features, o.bag.seed) for o in self._origins]
+        return [features_of_tree(o.features_per_tree, n_features, o.seed) for o in self._origins]
 
     def __len__(self) -> int:
         return len(self._fitted_forest())
@@ -118,43 +116,46 @@ class Ensemble(Model):
     def _new_tree(self) -> SingleTree: ...
 
     @abstractmethod
-    def _choose_bagging(self, n_rows: int, weights: Array | None, kept: Array | None) -> Bagging:
-        """Weights that it does not draw by count in the splits."""
+    def _choose_bagging(
+        self, n_rows: int, weights: Array | None, kept: Array | None
+    ) -> Bagging: ...
 
     def _view(self, index: int) -> SingleTree:
-        tree, origin = self._new_tree(), self._origins[index]
-        shared = tree.get_params().keys() & self.get_params().keys() - {"class_weight"}
-        tree.__dict__.update(
-            {name: getattr(self, name) for name in shared},
-            random_state=origin.bag.seed,
-            n_features_in_=self.n_features_in_,
-            n_outputs_=self.n_outputs_,
-            max_features_=origin.settings.max_features,
-            _forest=self._forest.between(index, index + 1),
-            _criterion=origin.settings.criterion,
-            _origin=origin,
-            _names=getattr(self, "feature_names_in_", None),
-            _class_names=getattr(self, "classes_", None),
-        )
-        if is_classifier(self):  # as in scikit-learn, a forest's trees predict class numbers
-            numbers = [np.arange(size, dtype=float) for size in self._forest.output_sizes]
-            tree.classes_, tree.n_classes_ = (
-                numbers[0] if len(numbers) == 1 else numbers,
-                self.n_classes_,
-            )
+        tree, origin, sizes = self._new_tree(), self._origins[index], self._forest.output_sizes
+        shared = vars(tree).keys() & vars(self).keys() - {"class_weight"}
+        vars(tree).update({name: vars(self)[name] for name in shared}, random_state=origin.seed)
+        # As in scikit-learn, a forest's trees predict the numbers of classes.
+        numbers = [np.arange(size, dtype=float) for size in sizes] if is_classifier(self) else None
+        forest = self._forest.between(index, index + 1)
+        tree._restore(Fitted("", {}, {}, self._schema, numbers, forest, [origin]))
+        tree._class_names = getattr(self, "classes_", None)
         return tree
 
     def _can_take(self, tree: SingleTree) -> bool:
         return (
-            hasattr(tree, "_origin")
-            and tree._forest.n_features == self._fitted_forest().n_features
-            and self._has_targets_like(tree._forest.output_sizes, tree._class_names)
+            isinstance(tree, SingleTree)
+            and tree._fitted_schema().reads_like(self._fitted_schema())
+            and self._has_targets_like(tree._forest.output_sizes, tree._classes_meant())
         )
 
     def _has_targets_like(self, output_sizes: tuple[int, ...], classes: Any) -> bool:
         mine = getattr(self, "classes_", None)
         pairs = zip(mine, classes, strict=False) if isinstance(mine, list) else [(mine, classes)]
         return len(output_sizes) == self.n_outputs_ and all(np.array_equal(*pair) for pair in pairs)
+
+    def _has_trees_to_add(self) -> bool:
+        n_before = len(self._forest) if self.warm_start and self.__sklearn_is_fitted__() else 0
+        if self.n_estimators < n_before:
+            raise ValueError(
+                f"n_estimators={self.n_estimators} must be larger or equal to "
+                f"len(estimators_)={n_before} when warm_start==True"
+            )
+        if self.n_estimators == n_before:
+            warnings.warn(
+                "Warm-start fitting without increasing n_estimators does not fit new trees.",
+                stacklevel=4,
+            )
+        return self.n_estimators > n_before
 
     def _grow(self, X: Any, y: Any, sample_weight: Any, class_weight: Any = None) -> TrainingSet:
         """Grow the forest to `n_estimators`, and return what it learned from."""
@@ -163,51 +164,42 @@ class Ensemble(Model):
             getattr(self, "classes_", None),
         )
         data = self._read_training_set(X, y, sample_weight, class_weight, reset=not is_warm)
-        if is_warm:
-            self._check_warm_start(classes)
-        else:
+        if not is_warm:
             self._origins: list[Origin] = []
+        elif not self._has_targets_like(self._forest.output_sizes, classes):
+            raise ValueError("warm_start needs y to have the same classes and outputs as before.")
         if self.n_estimators > len(self._origins):
             self._add_trees(data)
         return data
 
-    def _check_warm_start(self, classes_before: Any) -> None:
-        n_before = len(self._forest)
-        if self.n_estimators < n_before:
-            raise ValueError(
-                f"n_estimators={self.n_estimators} must be larger or equal to "
-                f"len(estimators_)={n_before} when warm_start==True"
-            )
-        if not self._has_targets_like(self._forest.output_sizes, classes_before):
-            raise ValueError("warm_start needs y to have the same classes and outputs as before.")
-        if self.n_estimators == n_before:
-            warnings.warn(
-                "Warm-start fitting without increasing n_estimators does not fit new trees.",
-                stacklevel=5,
-            )
-
-    def _add_trees(self, data: TrainingSet) -> None:
-        (X, targets, weights), kept = data.without_weightless_rows()
+    def _add_trees(self, all_rows: TrainingSet) -> None:
+        data, kept = all_rows.without_weightless_rows()
         bagging, settings = (
-            self._choose_bagging(X.shape[0], weights, kept),
-            self._settings(*X.shape),
+            self._choose_bagging(data.X.shape[0], data.weights, kept),
+            self._settings(*data.X.shape),
         )
-        seeds = np.empty(self.n_estimators, np.int64)
+        seeds, n_before = np.empty(self.n_estimators, np.int64), len(self._origins)
         derive_seeds(self._seed(), len(seeds), seeds)
-        seeds = seeds[len(self._origins) :]
-        in_splits = weights if bagging.weights is None else None
-        growth = Growth(
-            X, targets, in_splits, bagging, settings, threads.count_threads(self.n_jobs)
+        growth = Growth(data, bagging, settings, threads.count_threads(self.n_jobs))
+        grown = self._finish_trees(growth.grow(seeds[n_before:], shows_progress=bool(self.verbose)))
+        self._note_resolution(grown, data.X)
+        self._forest = Forest.join([self._forest, grown], len(seeds)) if n_before else grown
+        shared = (
+            settings.criterion,
+            settings.max_features,
+            settings.features_per_tree,
+            bagging,
+            all_rows.fingerprint(),
         )
-        grown = self._finish_trees(growth.grow(seeds, shows_progress=bool(self.verbose)))
-        self._forest = (
-            Forest.join([self._forest, grown], self.n_estimators) if self._origins else grown
-        )
-        fingerprint = data.fingerprint()
-        self._origins = [
-            *self._origins,
-            *(Origin(Bag(bagging, s), settings, fingerprint) for s in seeds.tolist()),
+        self._origins = self._origins + [
+            Origin(seed, *shared) for seed in seeds[n_before:].tolist()
         ]
+        if (
+            "_views" in self.__dict__
+        ):  # those that the user holds stay, and let go of the old arrays
+            for index, tree in enumerate(self._views):
+                tree._forest = self._forest.between(index, index + 1)
+            self._views = Views([*self._views, *map(self._view, range(n_before, len(seeds)))])
 
     def _finish_trees(self, grown: Forest) -> Forest:
         return grown
@@ -215,6 +207,4 @@ class Ensemble(Model):
     def _impurity_importances(self) -> Array:
         """Each feature's share of the impurity removed. It flatters features with many values."""
         forest = self._fitted_forest()
-        return impurity_importances(
-            forest, [o.settings.criterion for o in self._origins], self.n_jobs
-        )
+        return impurity_importances(forest, [o.criterion for o in self._origins], self.n_jobs)

@@ -26,9 +26,10 @@ class ForestClassifier(Classifier, Bagged):
     def predict_trees(self, X: Any) -> Array:
         """Each tree's own class for each row: rows x trees, and x outputs if there are several.
 
-        >>> model = RandomForestClassifier(10, random_state=0).fit([[0], [1], [2]], ["no", "no", "yes"])
-        >>> int((model.predict_trees([[2]]) == "yes").sum())
-        7
+        >>> X, y = [[0], [1], [2], [3]], ["no", "no", "no", "yes"]
+        >>> votes = RandomForestClassifier(10, random_state=0).fit(X, y).predict_trees([[3]])
+        >>> print((votes == "yes").sum(), "of 10 voted yes")
+        6 of 10 voted yes
         """
         forest = self._fitted_forest().hardened
         return self._labels(leaf_answers(forest, self._read_rows(X), self.n_jobs, as_classes=True))
@@ -138,8 +139,8 @@ class ExtraTreesRegressor(ForestRegressor):
 
     Examples
     --------
-    >>> ExtraTreesRegressor(random_state=0).fit([[0], [10]], [0, 10]).predict([[5]]).round(-1) in (0, 10)
-    True
+    >>> ExtraTreesRegressor(random_state=0).fit([[0], [4], [10]], [1, 2, 3]).predict([[4]])
+    array([2.])
     """
 
     bootstrap: bool = False

@@ -48,11 +48,11 @@ class Limited(Model):
             getattr(self, "max_features_per_tree", None), n_features, for_classes=for_classes
         )
         return Settings(
-            # scikit-learn is retiring this other name for squared error.
-            criterion="squared_error" if self.criterion == "friedman_mse" else self.criterion,
+            criterion=self.criterion,
             max_features=count_features(self.max_features, per_tree, for_classes=for_classes),
             features_per_tree=per_tree,
             has_random_thresholds=self.splitter == "random",
+            level_order=self._level_order,
             max_depth=min(int(self.max_depth or UNLIMITED), UNLIMITED),
             max_leaves=min(int(self.max_leaf_nodes or 0), UNLIMITED),
             min_rows_to_split=max(rows(self.min_samples_split), 2 * in_leaf),
@@ -90,5 +90,10 @@ class Supervised(MultiOutputMixin, Limited):
         if not np.isin(directions, (-1, 0, 1)).all():
             raise ValueError(
                 f"monotonic_cst must be None or an array-like of -1, 0 or 1, but got {np.unique(directions)}"
+            )
+        if (on_levels := np.flatnonzero(directions * self._schema.level_counts)).size:
+            raise ValueError(
+                "Categorical features cannot have monotonic constraints unless they are ordered, "
+                f"and column {self._schema.name_of(on_levels[0])} is not."
             )
         return tuple(directions.astype(int).tolist()) if directions.any() else ()

@@ -7,7 +7,7 @@ from numbers import Integral, Real
 from typing import Any, NamedTuple, TypeVar, dataclass_transform
 
 import numpy as np
-from sklearn.utils._param_validation import Hidden, Interval, RealNotInt, StrOptions
+from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 
 Class = TypeVar("Class", bound=type)
 Seed = int | np.random.RandomState | None
@@ -23,10 +23,8 @@ def at_least(lowest: int) -> Interval:
     return Interval(Integral, lowest, None, closed="left")
 
 
-def one_of(*options: str, meaning: str, retiring: str | None = None) -> Parameter:
-    """`retiring` is accepted but not listed."""
-    accepts = [StrOptions(set(options)), *([Hidden(StrOptions({retiring}))] if retiring else [])]
-    return Parameter(accepts, "{" + ", ".join(map(repr, options)) + "}", meaning)
+def one_of(*options: str, meaning: str) -> Parameter:
+    return Parameter([StrOptions(set(options))], "{" + ", ".join(map(repr, options)) + "}", meaning)
 
 
 def flag(meaning: str) -> Parameter:
@@ -96,6 +94,12 @@ PARAMETERS = {
     "replace": flag(
         "Whether a row can be drawn into a bag more than once. If not, a bag holds 63.2% of the "
         "rows unless `max_samples` is set, and weights count in the splits and not in the draws."
+    ),
+    "categorical_features": Parameter(
+        ["array-like", StrOptions({"from_dtype"}), None],
+        "'from_dtype', array-like of bool, int or str, or None",
+        "Which columns are categories: a mask, their positions, their names, or none. 'from_dtype' "
+        "takes those of text or of a categorical type.",
     ),
     "sparse_output": flag("Whether `transform` returns a sparse matrix."),
     "contamination": Parameter(

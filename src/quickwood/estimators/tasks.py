@@ -1,5 +1,6 @@
 """What predicting classes and predicting values add to a tree or a forest."""
 
+import warnings
 from typing import Any, ClassVar
 
 import numpy as np
@@ -54,11 +55,7 @@ class Classifier(ClassifierMixin, Supervised):
         return np.stack([classes[numbers[..., i]] for i, classes in enumerate(self.classes_)], -1)
 
     def _read_targets(self, y: Any, n_rows: int) -> Targets:
-        targets = read_labels(y, n_rows)
-        classes = targets.classes or []
-        self.classes_: Any = classes[0] if len(classes) == 1 else classes
-        self.n_classes_ = len(classes[0]) if len(classes) == 1 else [len(c) for c in classes]
-        return targets
+        return read_labels(y, n_rows)
 
     def _keep_out_of_bag(
         self, answers: Array, targets: Targets, scored: Array, metric: Any
@@ -96,9 +93,14 @@ class Regressor(RegressorMixin, Supervised):
             "poisson",
             meaning="The loss that splits reduce. 'absolute_error' predicts medians, and 'poisson' "
             "suits counts and needs y >= 0.",
-            retiring="friedman_mse",
         )
     }
+
+    def __post_init__(self) -> None:
+        if isinstance(self.criterion, str) and self.criterion == "friedman_mse":
+            message = "scikit-learn is retiring 'friedman_mse'. It is the same as 'squared_error'."
+            warnings.warn(message, FutureWarning, stacklevel=3)
+            self.criterion = "squared_error"
 
     def predict(self, X: Any) -> Array:
         """Each row's value, with a column for each output if there are several."""

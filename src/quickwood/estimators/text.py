@@ -51,13 +51,13 @@ def export_text(
     if not isinstance(decision_tree, SingleTree):
         raise TypeError("export_text takes one quickwood tree, such as forest.estimators_[0].")
     tree = decision_tree.tree_
-    own_names = getattr(decision_tree, "_names", getattr(decision_tree, "feature_names_in_", None))
+    own_names = decision_tree._schema.names
     names = own_names if feature_names is None else feature_names
     if names is None:
         names = [f"feature_{i}" for i in range(tree.n_features)]
     if len(names) != tree.n_features:
         raise ValueError(f"feature_names must contain {tree.n_features} elements, got {len(names)}")
-    classes = getattr(decision_tree, "_class_names", getattr(decision_tree, "classes_", None))
+    classes = decision_tree._classes_meant()
     if class_names is not None and classes is not None and len(class_names) != len(classes):
         raise ValueError(
             f"class_names must contain {len(classes)} elements, got {len(class_names)}"
@@ -78,4 +78,6 @@ def export_text(
         return f"weights: {weights} " * show_weights + f"class: {labels}"
 
     depth = math.inf if max_depth is None else max_depth
-    return write_rules(tree, list(names), describe_leaf, depth, spacing, decimals)
+    return write_rules(
+        tree, decision_tree._schema, list(names), describe_leaf, depth, spacing, decimals
+    )

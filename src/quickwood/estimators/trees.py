@@ -9,11 +9,12 @@ from sklearn.utils import Bunch, metadata_routing
 from sklearn.utils._param_validation import StrOptions
 
 from .. import threads
+from ..analysis.dependence import average_over_others
 from ..analysis.importance import impurity_importances
 from ..forest.arrays import TreeArrays
 from ..forest.predict import find_leaves, find_paths
 from ..kernels.language.memory import Array
-from ..learn.bags import Bagging
+from ..learn.bags import Bagging, Origin
 from ..learn.growth import Growth
 from ..learn.pruning import pruning_path
 from .base import as_configured
@@ -30,6 +31,7 @@ class SingleTree(Supervised):
     max_features: Count = None
 
     n_jobs: ClassVar[None] = None
+    _level_order: ClassVar = "exact"
     __metadata_request__fit: ClassVar = {"check_input": metadata_routing.UNUSED}
     __metadata_request__predict: ClassVar = {"check_input": metadata_routing.UNUSED}
     __metadata_request__predict_proba: ClassVar = {"check_input": metadata_routing.UNUSED}
@@ -62,30 +64,43 @@ class SingleTree(Supervised):
         """The `ccp_alphas` at which a tree grown on these rows loses a branch, and the total
         `impurities` of its leaves at each."""
         whole = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight)
-        alphas, impurities = pruning_path(whole._forest, whole._criterion)
+        alphas, impurities = pruning_path(whole._forest, whole._origins[0].criterion)
         return Bunch(ccp_alphas=alphas, impurities=impurities)
 
     @property
     def tree_(self) -> TreeArrays:
         """The nodes, as arrays under scikit-learn's names."""
         if "_views" not in self.__dict__:
-            self._views = TreeArrays(self._fitted_forest(), self._criterion)
+            self._views = self._describe().tree(0)
         return self._views
 
     @property
     def feature_importances_(self) -> Array:
         """Each feature's share of the impurity removed."""
-        return impurity_importances(self._fitted_forest(), [self._criterion], 1)
+        return impurity_importances(self._fitted_forest(), [self._origins[0].criterion], 1)
+
+    @property
+    def max_features_(self) -> int:
+        """How many features each node drew."""
+        return self._describe().origins[0].max_features
+
+    def _classes_meant(self) -> Any:
+        """The forest's classes if this is one of its trees, and otherwise the tree's own."""
+        return getattr(self, "_class_names", getattr(self, "classes_", None))
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
+        self.__dict__.pop("_class_names", None)
         data = self._read_training_set(X, y, sample_weight, getattr(self, "class_weight", None))
-        (X, targets, weights), _ = data.without_weightless_rows()
-        settings = self._settings(*X.shape)
-        growth = Growth(
-            X, targets, weights, Bagging(X.shape[0], 0), settings, threads.count_threads(None)
-        )
-        self._forest = growth.grow(np.array([self._seed()]))
-        self._criterion, self.max_features_ = settings.criterion, settings.max_features
+        data, _ = data.without_weightless_rows()
+        settings, bagging = self._settings(*data.X.shape), Bagging(data.X.shape[0], 0)
+        growth = Growth(data, bagging, settings, threads.count_threads(None))
+        self._origins = [
+            Origin(
+                self._seed(), settings.criterion, settings.max_features, settings.features_per_tree
+            )
+        ]
+        self._forest = growth.grow(np.array([self._origins[0].seed]))
+        self._note_resolution(self._forest, data.X)
 
     def __new__(cls, *args: Any, **parameters: Any) -> Self:
         # scikit-learn's `plot_tree` takes only its own classes. Importing them is slow, so forests
@@ -155,7 +170,7 @@ class DecisionTreeRegressor(Regressor, SingleTree):
 
     def _compute_partial_dependence_recursion(self, grid: Array, features: Array) -> Array:
         """What scikit-learn's `partial_dependence` asks of a regression tree."""
-        return self.tree_.average_over_others(np.asarray(grid, np.float64), list(features))
+        return average_over_others(self.tree_, np.asarray(grid, np.float64), list(features))
 
 
 @with_parameters

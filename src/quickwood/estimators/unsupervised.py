@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -14,8 +13,9 @@ from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import _check_feature_names_in
 
 from ..forest.forest import Forest
+from ..forest.isolation import expected_depth, with_path_lengths
 from ..forest.predict import find_leaves, mean_answers
-from ..forest.ragged import Ragged
+from ..formats.fitted import Fitted
 from ..kernels.language.memory import Array
 from ..learn.bags import Bagging
 from ..learn.settings import Settings
@@ -29,6 +29,8 @@ from .trees import ExtraTreeRegressor, SingleTree
 
 @with_parameters
 class Unsupervised(Ensemble):
+    _level_order: ClassVar = "random"
+
     def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from the rows of X, each counting as much as its `sample_weight`; y is ignored."""
         return super().fit(X, y, sample_weight)
@@ -39,13 +41,6 @@ class Unsupervised(Ensemble):
 
     def _new_tree(self) -> SingleTree:
         return ExtraTreeRegressor(max_features=1)
-
-
-def expected_depth(n_rows: Any) -> Array:
-    """How many more splits it takes, on average, to isolate one among so many rows."""
-    others = np.maximum(n_rows, 2) - 1.0
-    estimate = 2 * (np.log(others) + np.euler_gamma) - 2 * others / (others + 1)
-    return np.where(n_rows > 2, estimate, n_rows - 1.0)
 
 
 @with_parameters
@@ -63,7 +58,7 @@ class IsolationForest(OutlierMixin, Unsupervised):
     Examples
     --------
     >>> X = [[0.1], [0.2], [0.0], [0.3], [0.2], [9.0]]
-    >>> IsolationForest(random_state=0).fit_predict(X)
+    >>> IsolationForest(contamination=0.1, random_state=0).fit_predict(X)
     array([ 1,  1,  1,  1,  1, -1])
     """
 
@@ -105,6 +100,7 @@ class IsolationForest(OutlierMixin, Unsupervised):
         return -(2.0 ** -np.round(depths / usual, 13)) if usual else np.full(len(depths), -0.5)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
+        self._has_trees_to_add()
         data = self._grow(X, y, sample_weight)
         self.offset_ = -0.5
         if not isinstance(self.contamination, str):
@@ -129,20 +125,19 @@ class IsolationForest(OutlierMixin, Unsupervised):
             max_features=1,
             features_per_tree=count_features(self.max_features, n_features),
             has_random_thresholds=True,
+            level_order=self._level_order,
             max_depth=math.ceil(math.log2(max(self.max_samples_, 2))),
         )
 
     def _finish_trees(self, grown: Forest) -> Forest:
-        """A leaf's answer is the depth at which its rows would have been isolated."""
-        nodes = grown.nodes.values.copy()
-        is_leaf = nodes["link"] < 0
-        nodes["value"][is_leaf] = grown.ancestry.depths[is_leaf] + expected_depth(
-            -nodes["link"][is_leaf]
-        )
-        return replace(grown, nodes=Ragged(nodes, grown.nodes.starts))
+        return with_path_lengths(grown)
+
+    def _restore(self, fitted: Fitted) -> None:
+        super()._restore(fitted)
+        self.max_samples_, self.offset_ = max(1, int(self.max_samples_)), float(self.offset_)
 
     def _view(self, index: int) -> SingleTree:
-        depth = self._origins[index].settings.max_depth
+        depth = self._settings(0, self.n_features_in_).max_depth
         return super()._view(index).set_params(max_features=1, max_depth=depth)
 
 
@@ -196,7 +191,8 @@ class RandomTreesEmbedding(TransformerMixin, Limited, Unsupervised):
         return np.array(names, dtype=object)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
-        self._grow(X, y, sample_weight)
+        if self._has_trees_to_add():
+            self._grow(X, y, sample_weight)
 
     def _choose_bagging(self, n_rows: int, weights: Array | None, kept: Array | None) -> Bagging:
         return Bagging(n_rows, 0, kept=kept)

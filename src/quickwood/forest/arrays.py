@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 
 from ..kernels.language.memory import Array
+from ..kernels.sort import ROW_BITS
+from ..kernels.tree import FLAG_BITS, MISSING_GOES_RIGHT, ON_LEVELS
+from ..table.schema import Schema
 from .forest import Forest
-from .predict import by_output
+from .predict import by_output, find_leaves, find_paths
 from .statistics import NodeStatistics, describe_nodes
 
 NO_CHILD, UNDEFINED = -1, -2
@@ -25,8 +28,13 @@ class TreeArrays:
     ([2.0, -2.0, -2.0], [20.0, 10.0, 30.0])
     """
 
-    def __init__(self, tree: Forest, criterion: str) -> None:
-        self._tree, self._criterion, self._nodes = tree, criterion, tree.nodes[0]
+    def __init__(self, tree: Forest, criterion: str, schema: Schema) -> None:
+        self._tree, self._criterion, self._schema, self._nodes = (
+            tree,
+            criterion,
+            schema,
+            tree.nodes[0],
+        )
         self.node_count = self.capacity = len(self._nodes)
         self.n_leaves = (self.node_count + 1) // 2
         self.n_features, self.n_outputs = tree.n_features, len(tree.output_sizes)
@@ -41,23 +49,42 @@ class TreeArrays:
 
     @cached_property
     def children_left(self) -> Array:
-        return self._of_splits(np.arange(self.node_count) + self._nodes["link"], NO_CHILD)
+        return self._of_splits(np.arange(self.node_count) + 1, NO_CHILD)
 
     @cached_property
     def children_right(self) -> Array:
-        return self._of_splits(self.children_left + 1, NO_CHILD)
+        return self._of_splits(np.arange(self.node_count) + self._nodes["link"], NO_CHILD)
 
     @cached_property
     def feature(self) -> Array:
-        return self._of_splits(self._nodes["index"] >> 1, UNDEFINED).astype(np.intp)
+        return self._of_splits(self._nodes["index"] >> FLAG_BITS, UNDEFINED).astype(np.intp)
 
     @cached_property
     def threshold(self) -> Array:
-        return self._of_splits(self._nodes["value"], UNDEFINED)
+        return self._of_splits(np.where(self.is_on_levels, np.nan, self._nodes["value"]), UNDEFINED)
+
+    @cached_property
+    def is_on_levels(self) -> Array:
+        """Marks the splits of unordered categories, which have `levels_going_left` and no threshold."""
+        return self._of_splits(self._nodes["index"] & ON_LEVELS, 0) > 0
+
+    @cached_property
+    def split_kind(self) -> Array:
+        """-1 for a leaf, 0 for a threshold, and 1 for a set of levels."""
+        return self._of_splits(self.is_on_levels, -1).astype(np.int8)
+
+    def levels_going_left(self, feature: int, nodes: Array) -> Array:
+        """For some splits on one category, a mask of splits x levels, as in `categories_`."""
+        column = self._schema[feature]
+        codes, values = np.arange(len(column.levels or ())), self._nodes["value"][nodes, None]
+        if not column.n_unordered_levels:
+            return codes <= values
+        starts, first_on_right = np.divmod(values.view(np.int64), 2**ROW_BITS)
+        return self._tree.places[0][starts + codes] < first_on_right
 
     @cached_property
     def missing_go_to_left(self) -> Array:
-        return self._of_splits(~self._nodes["index"] & 1, 0).astype(np.uint8)
+        return self._of_splits(~self._nodes["index"] & MISSING_GOES_RIGHT, 0).astype(np.uint8)
 
     @cached_property
     def value(self) -> Array:
@@ -84,6 +111,19 @@ class TreeArrays:
     def max_depth(self) -> int:
         return int(self._tree.ancestry.depths.max())
 
+    def apply(self, X: Any) -> Array:
+        """The leaf that each row reaches."""
+        return find_leaves(self._tree, self._schema.encode(X, "the tree"), None)[:, 0]
+
+    def decision_path(self, X: Any) -> Any:
+        """A sparse array of rows x nodes, with a 1 wherever a row passes."""
+        return find_paths(self._tree, self._schema.encode(X, "the tree"), None)
+
+    def predict(self, X: Any) -> Array:
+        """The `value` of each row's leaf, without the axis of outputs if there is one output."""
+        values = self.value[self.apply(X)]
+        return values[:, 0] if self.n_outputs == 1 else values
+
     def compute_node_depths(self) -> Array:
         """Each node's depth, counting the root as 1."""
         return self._tree.ancestry.depths.astype(np.int64) + 1
@@ -95,23 +135,3 @@ class TreeArrays:
             self.feature[is_split], self._statistics.gains[is_split], self.n_features
         )
         return total / (total.sum() if normalize and total.any() else 1)
-
-    def average_over_others(self, grid: Array, features: list[int]) -> Array:
-        """The mean answer at each point of a grid over some features, weighing both sides of any
-        split on another by its training rows."""
-        totals, weights = np.zeros(len(grid)), self.weighted_n_node_samples
-        waiting = [(0, np.ones(len(grid)))]
-        while waiting:
-            node, reach = waiting.pop()
-            left, feature = self.children_left[node], self.feature[node]
-            if left == NO_CHILD:
-                totals += reach * self.value[node, 0, 0]
-            elif reach.any():
-                is_given = feature in features
-                share = (
-                    grid[:, features.index(feature)] <= self.threshold[node]
-                    if is_given
-                    else weights[left] / weights[node]
-                )
-                waiting += [(left, reach * share), (left + 1, reach * (1 - share))]
-        return totals

@@ -26,9 +26,9 @@ def cut(tree: Forest, statistics: NodeStatistics, splits: Array) -> Forest:
     nodes["value"][~is_split], nodes["index"][~is_split] = values, indices
 
     medians = tree.medians[0].reshape(len(splits), -1)[kept].ravel()
-    impure = leaves[statistics.impurities[leaves] > 0] if not len(medians) else leaves[:0]
-    impurities = np.zeros(len(impure), Impurity.dtype)
-    impurities["value"], impurities["node"] = statistics.impurities[impure], renumbered[impure]
+    impurities = list_impurities(
+        statistics.impurities[kept], renumbered[leaves[:0] if len(medians) else leaves]
+    )
     return replace(
         tree,
         nodes=Ragged.of([nodes]),
@@ -37,6 +37,13 @@ def cut(tree: Forest, statistics: NodeStatistics, splits: Array) -> Forest:
         impurities=Ragged.of([impurities]),
         medians=Ragged.of([medians]),
     )
+
+
+def list_impurities(of_nodes: Array, leaves: Array) -> Array:
+    impure = leaves[of_nodes[leaves] > 0]
+    impurities = np.empty(len(impure), Impurity.dtype)
+    impurities["value"], impurities["node"] = of_nodes[impure], impure
+    return impurities
 
 
 def encode_answers(answers: Array) -> tuple[Array, Array, Array]:

@@ -12,7 +12,7 @@ from ..kernels.paths import find_parents
 from ..kernels.walk import Trees
 from .ragged import Ragged, RaggedBuilder
 
-PARTS = "nodes", "shares", "leaf_weights", "impurities", "medians"
+PARTS = "nodes", "shares", "places", "leaf_weights", "impurities", "medians"
 
 
 class Ancestry(NamedTuple):
@@ -27,6 +27,7 @@ class Forest:
     # What prediction reads:
     nodes: Ragged
     shares: Ragged
+    places: Ragged
     # What training saw, for leaves alone:
     leaf_weights: Ragged
     impurities: Ragged
@@ -63,6 +64,9 @@ class Forest:
             node_starts=self.nodes.starts,
             shares=self.shares.values,
             share_starts=self.shares.starts,
+            has_levels=len(self.places.values) > 0,
+            places=np.append(self.places.values, np.int32(0)),  # idle lanes read one
+            place_starts=self.places.starts,
         )
 
     @cached_property
@@ -82,6 +86,17 @@ class Forest:
         order = np.lexsort((-shares["value"], ballot))
         shares["value"][order] = np.diff(ballot[order], prepend=-1) > 0
         return replace(self, shares=Ragged(shares, self.shares.starts))
+
+    def list_answers(self) -> tuple[Array, Array, Array]:
+        """Every part of every leaf's answer, leaf by leaf: its node, its channel and its value."""
+        nodes, shares = self.nodes.values, self.shares.values
+        leaves = np.flatnonzero(nodes["link"] < 0)
+        is_mixed, counts = nodes["index"][leaves] < 0, np.ones(len(leaves), np.intp)
+        counts[is_mixed] = np.diff(np.flatnonzero(shares["following"] == 0), prepend=-1)
+        owners, is_share = leaves.repeat(counts), is_mixed.repeat(counts)
+        channels, values = nodes["index"][owners], nodes["value"][owners]
+        channels[is_share], values[is_share] = shares["channel"], shares["value"]
+        return owners, channels, values
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out what is cached, which holds addresses."""

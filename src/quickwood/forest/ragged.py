@@ -13,6 +13,11 @@ class Ragged:
     values: Array
     starts: Array  # one more than there are trees
 
+    def __setstate__(self, state: dict[str, Array]) -> None:
+        """A pickle may come from a machine of the other byte order."""
+        for name, array in state.items():
+            self.__dict__[name] = np.asarray(array, array.dtype.newbyteorder("="))
+
     def __len__(self) -> int:
         return len(self.starts) - 1
 

@@ -1,14 +1,19 @@
 """A tree's rules as text."""
 
 from collections.abc import Callable, Sequence
+from itertools import compress
 
 import numpy as np
 
+from ..table.column import Column
+from ..table.schema import Schema
+from ..table.values import NUMBER, show_key
 from .arrays import NO_CHILD, TreeArrays
 
 
 def write_rules(
     tree: TreeArrays,
+    schema: Schema,
     names: Sequence[str],
     describe_leaf: Callable[[int], str],
     max_depth: float,
@@ -29,7 +34,9 @@ def write_rules(
         elif text is None and depths[node] > max_depth + 1:
             text = f"truncated branch of depth {heights[node]}"
         if text is None:
-            left, right = _rules_of(tree, node, names[tree.feature[node]], decimals)
+            left, right = _rules_of(
+                tree, node, schema[tree.feature[node]], names[tree.feature[node]], decimals
+            )
             waiting += [(tree.children_right[node], None), (node, right)]
             waiting += [(tree.children_left[node], None), (node, left)]
         else:
@@ -37,13 +44,23 @@ def write_rules(
     return "".join(lines)
 
 
-def _rules_of(tree: TreeArrays, node: int, name: str, decimals: int | None) -> tuple[str, str]:
+def _rules_of(
+    tree: TreeArrays, node: int, column: Column, name: str, decimals: int | None
+) -> tuple[str, str]:
     threshold = float(tree.threshold[node])
     if np.isinf(threshold):
         present, missing = f"{name} is not missing", f"{name} is missing"
         return (present, missing) if threshold > 0 else (missing, present)
-    shown = repr(threshold) if decimals is None else f"{threshold:.{decimals}f}"
-    left, right = f"{name} <= {shown}", f"{name} >  {shown}"
+    if column.levels is not None:
+        goes_left = tree.levels_going_left(tree.feature[node], np.array([node]))[0]
+        left, right = (
+            f"{name} in {{{', '.join(show_key(column.kind, level) for level in compress(column.levels, side))}}}"
+            for side in (goes_left, ~goes_left)
+        )
+    else:
+        is_rounded = decimals is not None and column.kind == NUMBER
+        shown = f"{threshold:.{decimals}f}" if is_rounded else show_key(column.kind, threshold)
+        left, right = f"{name} <= {shown}", f"{name} >  {shown}"
     # Missing values follow the heavier child unless they were seen to belong with the other.
     weights = tree.weighted_n_node_samples[[tree.children_left[node], tree.children_right[node]]]
     if tree.missing_go_to_left[node]:

@@ -56,6 +56,5 @@ def describe_nodes(
         kept = forest.medians[tree].reshape(count, -1)
         impurities, answers = kept[:, 0] * value_scale, kept[:, 1:] * value_scale
         splits, losses = np.flatnonzero(nodes["link"] > 0), impurities * weights / weights[0]
-        left = splits + nodes["link"][splits]
-        gains[splits] = losses[splits] - losses[left] - losses[left + 1]
+        gains[splits] = losses[splits] - losses[splits + 1] - losses[splits + nodes["link"][splits]]
     return NodeStatistics(rows, weights * weight_unit, impurities, gains, answers)

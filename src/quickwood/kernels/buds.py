@@ -1,19 +1,19 @@
-"""Nodes that wait to be split."""
+"""Nodes that wait to be split or written."""
 
 from . import random
 from .language.compiler import helper, inline
-from .language.memory import Records, Struct
+from .language.memory import Longs, Records, Struct
 from .language.vectors import maximum, minimum
 
 
 class Bud(Struct):
-    node: int
     start: int  # its positions in the bag
     count: int
     depth: int
     seed: int
     lower: float  # the answers that monotonic constraints leave it
     upper: float
+    right_of: int  # the node whose right child it is, or -1
     # Its split, with the fields of the draw that won:
     gain: float
     feature: int
@@ -24,13 +24,15 @@ class Bud(Struct):
     cut: int  # the highest rank that goes left
     middle: float  # between its children's answers
     n_left: int
-    below: int  # where to look up the values on either side of the cut
+    is_right_heavier: bool
+    below: int  # the rank and row that are nearest to the cut on each side
     above: int
+    left: int  # in a best-first plan: its first child's place, or 0 for a leaf
 
 
 @inline
-def describe_child(child: Bud, parent: Bud, node: int, is_right: bool, direction: int) -> None:
-    child.node, child.depth = node, parent.depth + 1
+def describe_child(child: Bud, parent: Bud, is_right: bool, direction: int) -> None:
+    child.depth = parent.depth + 1
     child.start = parent.start + parent.n_left if is_right else parent.start
     child.count = parent.count - parent.n_left if is_right else parent.n_left
     child.seed = random.derive(parent.seed, random.RIGHT_CHILD if is_right else random.LEFT_CHILD)
@@ -44,22 +46,22 @@ def describe_child(child: Bud, parent: Bud, node: int, is_right: bool, direction
 
 
 @helper
-def raise_newest(heap: Records[Bud], size: int) -> None:
-    """Restore the heap 1..size, whose last bud is new. The slot after it serves as spare room."""
-    heap[size + 1], i = heap[size], size
-    while i > 1 and heap[i >> 1].gain < heap[size + 1].gain:
+def push(heap: Longs, size: int, buds: Records[Bud], new: int) -> None:
+    """Add to the heap 1..size of buds' numbers, which has the highest gain on top."""
+    i = size + 1
+    while i > 1 and buds[heap[i >> 1]].gain < buds[new].gain:
         heap[i] = heap[i >> 1]
         i >>= 1
-    heap[i] = heap[size + 1]
+    heap[i] = new
 
 
 @helper
-def take_best(heap: Records[Bud], size: int) -> None:
-    """Move the bud of the highest gain to slot 0, which leaves the heap 1..size - 1."""
-    heap[0], i = heap[1], 1
+def pop(heap: Longs, size: int, buds: Records[Bud]) -> int:
+    best, last, i = heap[1], heap[size], 1
     while 2 * i < size:
-        child = 2 * i + (2 * i + 1 < size and heap[2 * i + 1].gain > heap[2 * i].gain)
-        if heap[child].gain <= heap[size].gain:
+        child = 2 * i + (2 * i + 1 < size and buds[heap[2 * i + 1]].gain > buds[heap[2 * i]].gain)
+        if buds[heap[child]].gain <= buds[last].gain:
             break
         heap[i], i = heap[child], child
-    heap[i] = heap[size]
+    heap[i] = last
+    return best

@@ -4,13 +4,12 @@ import numpy as np
 
 from . import random
 from .bags import Examples, Sampler, fill_bag
-from .buds import Bud, describe_child, raise_newest, take_best
-from .language.compiler import helper, kernel
-from .language.memory import Bytes, Ints, Longs, Records, Struct
+from .buds import Bud, describe_child, pop, push
+from .language.compiler import helper, inline, kernel
+from .language.memory import Bytes, Longs, Records, Struct
 from .language.vectors import splat, store, strides
-from .matrix import Matrix
+from .levels import order_levels
 from .partition import partition
-from .sort import ROW_BITS, ROW_MASK
 from .split.candidates import DRAW_SHIFT, OFFSET_MASK
 from .split.draws import gather_again, ranks_of, start_drawing
 from .split.judge import TIE
@@ -18,56 +17,41 @@ from .split.medians import find_medians
 from .split.node import Node, clip_answer, enter_node, point_at
 from .split.order import choose_features
 from .split.search import Search, find_split
-from .writer import Writer, finish_tree, note_statistics, start_tree, write_leaf, write_split
+from .writer import Writer, finish_tree, start_tree, write_leaf, write_split
 
 
 class Grower(Struct):
     """Everything that one thread needs."""
 
-    values: Matrix  # where thresholds are looked up: by row, or for sparse data by rank
     examples: Examples
     sampler: Sampler
     node: Node
     search: Search
     writer: Writer
-    buds: Records[Bud]  # the one being split, then a stack or a heap of those waiting
     cancelled: Bytes
+    buds: Records[Bud]  # the one in hand, then a stack of those waiting
+    plan: Records[Bud]
+    heap: Longs
 
     max_depth: int
-    max_leaves: int  # if above 0, the best split is always made first
+    max_leaves: int  # if above 0, the best splits are planned first
     min_rows_to_split: int
     min_weight_share: float
     min_gain_share: float
     min_gain: float
 
 
-@helper
+@inline
 def look_at(grower: Grower, bud: Bud) -> None:
     node, search = grower.node, grower.search
     enter_node(node, bud.start, bud.count)
     if search.judge.is_absolute and not node.is_pure:
         find_medians(search.medians, node, search.items, search.spare_items)
-    note_statistics(grower.writer, bud.node, node)
 
 
 @helper
-def divide(grower: Grower, bud: Bud, ranks: Ints) -> None:
-    bud.n_left, below, above = partition(grower.node.bag, bud.start, bud.count, ranks, bud.cut)
-    by_rank = grower.search.draws.is_sparse
-    bud.below = below >> ROW_BITS if by_rank else below & ROW_MASK
-    bud.above = above >> ROW_BITS if by_rank else above & ROW_MASK
-
-
-@helper
-def end_in_leaf(grower: Grower, bud: Bud) -> None:
-    if grower.search.judge.is_monotonic:
-        clip_answer(grower.node, bud.lower, bud.upper)
-    write_leaf(grower.writer, bud.node, grower.node)
-
-
-@helper
-def visit(grower: Grower, bud: Bud) -> bool:
-    """Find a new node's split and return True, or else write it as a leaf."""
+def choose_split(grower: Grower, bud: Bud) -> bool:
+    """Look at a node and note its best split, or return False if it must be a leaf."""
     node, search, judge = grower.node, grower.search, grower.search.judge
     look_at(grower, bud)
     judge.lower, judge.upper = bud.lower, bud.upper
@@ -79,71 +63,93 @@ def visit(grower: Grower, bud: Bud) -> bool:
         or not find_split(search, node, bud.start, bud.seed)
         or (grower.min_gain > 0 and judge.gain + node.loss * TIE < grower.min_gain)
     ):
-        end_in_leaf(grower, bud)
         return False
-    index = judge.key >> DRAW_SHIFT
-    draw = search.draws.drawn[index]
+    draw = search.draws.drawn[judge.key >> DRAW_SHIFT]
     bud.feature, bud.missing, bud.low, bud.high = draw.feature, draw.missing, draw.low, draw.high
     bud.cut, bud.threshold = draw.low + (judge.key & OFFSET_MASK), draw.threshold
     bud.gain, bud.middle = judge.gain, judge.middle
-    if grower.max_leaves == 0:
-        divide(grower, bud, ranks_of(search.draws, node, index))
     return True
 
 
 @helper
-def divide_late(grower: Grower, bud: Bud) -> None:
-    """Best-first growth leaves a node's rows in order until it is sure to split them."""
-    node, draws, draw = grower.node, grower.search.draws, grower.search.draws.drawn[0]
-    point_at(node, bud.start, bud.count)
-    start_drawing(draws, node, bud.seed, bud.start, 0)
-    draw.feature, draw.missing, draw.low, draw.high = bud.feature, bud.missing, bud.low, bud.high
-    divide(grower, bud, gather_again(draws, node, draw))
+def plan_best_first(grower: Grower) -> None:
+    """Make the best splits until there are enough leaves. Only those nodes' rows are moved."""
+    plan, heap, node, draws = grower.plan, grower.heap, grower.node, grower.search.draws
+    n_planned, n_seen, n_waiting = 1, 0, 0
+    while n_planned < 2 * grower.max_leaves - 1 and not grower.cancelled[0]:
+        for i in range(n_seen, n_planned):
+            if choose_split(grower, plan[i]):
+                push(heap, n_waiting, plan, i)
+                n_waiting += 1
+        if n_waiting == 0:
+            return
+        bud, draw = plan[pop(heap, n_waiting, plan)], draws.drawn[0]
+        point_at(node, bud.start, bud.count)
+        start_drawing(draws, node, bud.seed, bud.start, 0)
+        draw.feature, draw.missing, draw.low, draw.high = (
+            bud.feature,
+            bud.missing,
+            bud.low,
+            bud.high,
+        )
+        partition(node.bag, bud, gather_again(draws, node, draw))
+        for side in range(2):
+            describe_child(
+                plan[n_planned + side], bud, side == 1, grower.search.judge.directions[bud.feature]
+            )
+            plan[n_planned + side].left = 0
+        bud.left = n_seen = n_planned
+        n_planned, n_waiting = n_planned + 2, n_waiting - 1
 
 
 @helper
 def plant(grower: Grower, seed: int, root: Bud) -> None:
-    node, draws, n_columns = grower.node, grower.search.draws, grower.values.n_columns
+    node, draws, n_columns = grower.node, grower.search.draws, grower.writer.values.n_columns
     fill_bag(node.bag, grower.examples, grower.sampler, seed)
     if draws.order.n_features < n_columns:
         choose_features(draws.order, n_columns, seed)
     for i in strides(0, 2 * n_columns):
         store(draws.constant_on, i, splat(np.int64(0)))
     enter_node(node, 0, node.bag.size)
-    # The margin keeps a child of exactly the least weight legal, however its sum was rounded.
-    grower.search.judge.min_weight = node.weight * grower.min_weight_share * (1 - TIE)
+    if draws.levels.n_categories and not draws.levels.is_fixed:
+        order_levels(draws.levels, node, seed)
+    grower.search.judge.min_weight = node.weight * grower.min_weight_share
     grower.min_gain = node.weight * grower.min_gain_share
-    root.node, root.start, root.count, root.depth = 0, 0, node.bag.size, 0
+    root.start, root.count, root.depth, root.left, root.right_of = 0, node.bag.size, 0, 0, -1
     root.seed, root.lower, root.upper = random.derive(seed, random.ROOT), -np.inf, np.inf
-    start_tree(grower.writer)
+    if grower.max_leaves:
+        grower.plan[0] = root
+        plan_best_first(grower)
+        grower.buds[1] = grower.plan[0]
 
 
 @helper
 def grow_tree(grower: Grower, seed: int) -> None:
-    writer, buds, parent, judge = grower.writer, grower.buds, grower.buds[0], grower.search.judge
+    writer, node, buds, bud = grower.writer, grower.node, grower.buds, grower.buds[0]
+    judge, is_planned, n_waiting = grower.search.judge, grower.max_leaves > 0, 1
     plant(grower, seed, buds[1])
-    n_buds, is_best_first = np.int64(visit(grower, buds[1])), grower.max_leaves > 0
-    while n_buds and writer.n_nodes != 2 * grower.max_leaves - 1:
+    start_tree(writer)
+    while n_waiting:
         if grower.cancelled[0]:
             return
-        if is_best_first:
-            take_best(buds, n_buds)
-            divide_late(grower, parent)
+        buds[0] = buds[n_waiting]
+        if is_planned and (judge.is_absolute or not bud.left):
+            look_at(grower, bud)
+        if not (bud.left > 0 if is_planned else choose_split(grower, bud)):
+            if judge.is_monotonic:
+                clip_answer(node, bud.lower, bud.upper)
+            write_leaf(writer, bud, node)
+            n_waiting -= 1
+            continue
+        if is_planned:
+            buds[n_waiting], buds[n_waiting + 1] = grower.plan[bud.left + 1], grower.plan[bud.left]
         else:
-            buds[0] = buds[n_buds]
-        left, direction = writer.n_nodes, judge.directions[parent.feature]
-        writer.n_nodes, n_buds = left + 2, n_buds - 1
-        for side in range(1, -1, -1):  # the left child last, so that it is split first
-            describe_child(buds[n_buds + 1], parent, left + side, side == 1, direction)
-            if visit(grower, buds[n_buds + 1]):
-                n_buds += 1
-                if is_best_first:
-                    raise_newest(buds, n_buds)
-        write_split(writer, parent, left)
-    for i in range(1, n_buds + 1):
-        look_at(grower, buds[i])
-        end_in_leaf(grower, buds[i])
-    finish_tree(writer, grower.values)
+            partition(node.bag, bud, ranks_of(grower.search.draws, node, judge.key >> DRAW_SHIFT))
+            describe_child(buds[n_waiting], bud, True, judge.directions[bud.feature])
+            describe_child(buds[n_waiting + 1], bud, False, judge.directions[bud.feature])
+        buds[n_waiting].right_of, buds[n_waiting + 1].right_of = write_split(writer, bud, node), -1
+        n_waiting += 1
+    finish_tree(writer)
 
 
 @kernel

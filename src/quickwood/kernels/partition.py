@@ -3,6 +3,7 @@
 import numpy as np
 
 from .bags import Bag
+from .buds import Bud
 from .language.compiler import helper, inline
 from .language.memory import Ints, Longs
 from .language.vectors import (
@@ -12,15 +13,18 @@ from .language.vectors import (
     first_lanes,
     lane_max,
     lane_min,
+    lane_sum,
     load,
     maximum,
     minimum,
+    reinterpret,
     splat,
     store,
     strides,
     where,
 )
 from .sort import ROW_BITS, ROW_MASK
+from .split.judge import TIE
 
 FAR = 2**63 - 1
 
@@ -43,16 +47,15 @@ def partition_target(values: Longs, spare: Longs, count: int, ranks: Ints, cut: 
 
 
 @helper
-def partition(bag: Bag, start: int, count: int, ranks: Ints, cut: int) -> tuple[int, int, int]:
-    """Put the rows ranked up to `cut` first, keeping their order on each side.
-
-    Return how many they are, and the rank and row that are nearest to the cut on each side.
-    """
-    rows, weights = bag.planes[start:], bag.planes[bag.stride + start :]
+def partition(bag: Bag, bud: Bud, ranks: Ints) -> None:
+    """Put the rows ranked up to the bud's cut first, keeping their order on each side."""
+    count, cut = bud.count, bud.cut
+    rows, weights = bag.planes[bud.start :], bag.planes[bag.stride + bud.start :]
     spare_rows, spare_weights = bag.spare, bag.spare[bag.stride :]
     # Whole vectors will be written over the start of the next node.
     next_rows, next_weights = load(rows, count), load(weights, count)
     below, above, n_left, n_right = splat(-FAR), splat(FAR), 0, 0
+    on_left = on_right = splat(0.0)
     for i in strides(0, count):
         (left, right), row, weight = sides(ranks, i, count, cut), load(rows, i), load(weights, i)
         item = convert(load(ranks, i), np.int64) << ROW_BITS | row & ROW_MASK
@@ -60,6 +63,8 @@ def partition(bag: Bag, start: int, count: int, ranks: Ints, cut: int) -> tuple[
             where(left, maximum(below, item), below),
             where(right, minimum(above, item), above),
         )
+        on_left = where(left, on_left + reinterpret(weight, np.float64), on_left)
+        on_right = where(right, on_right + reinterpret(weight, np.float64), on_right)
         append(weights, n_left, weight, left)
         append(spare_weights, n_right, weight, right)
         n_left, n_right = append(rows, n_left, row, left), append(spare_rows, n_right, row, right)
@@ -70,4 +75,5 @@ def partition(bag: Bag, start: int, count: int, ranks: Ints, cut: int) -> tuple[
     store(weights, count, next_weights)
     for plane in range(2, bag.n_planes):
         partition_target(rows[plane * bag.stride :], spare_rows, count, ranks, cut)
-    return n_left, lane_max(below), lane_min(above)
+    bud.n_left, bud.below, bud.above = n_left, lane_max(below), lane_min(above)
+    bud.is_right_heavier = lane_sum(on_right - on_left * (1 - TIE)) >= 0

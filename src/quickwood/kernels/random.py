@@ -6,7 +6,7 @@ Nothing is shared, so neither threads nor the order of growth can change a fores
 
 import numpy as np
 
-from .language.compiler import inline, kernel
+from .language.compiler import helper, inline, kernel
 from .language.memory import Longs
 
 # SplitMix64's constants (Steele, Lea and Flood, 2014).
@@ -15,7 +15,7 @@ FIRST_MIX = np.uint64(0xBF58476D1CE4E5B9)
 SECOND_MIX = np.uint64(0x94D049BB133111EB)
 
 # What a seed is asked for: these counters lie below those that count draws.
-ROOT, LEFT_CHILD, RIGHT_CHILD, BAG, HOLD_OUT, COLUMNS = range(-2, -8, -1)
+ROOT, LEFT_CHILD, RIGHT_CHILD, BAG, HOLD_OUT, COLUMNS, LEVELS, DIRECTION = range(-2, -10, -1)
 
 
 @inline
@@ -37,6 +37,15 @@ def uniform(seed: int, counter: int) -> float:
 def below(seed: int, counter: int, bound: int) -> int:
     """An integer in [0, bound)."""
     return np.int64(uniform(seed, counter) * bound)  # type: ignore[return-value]
+
+
+@helper
+def normal(seed: int, counter: int) -> float:
+    """Near enough to a standard normal: the sum of four uniforms, which needs no library."""
+    raw, total = derive(seed, counter), 0
+    for shift in range(0, 64, 16):
+        total += raw >> shift & 0xFFFF
+    return (total / 0xFFFF - 2) * 3**0.5
 
 
 @kernel

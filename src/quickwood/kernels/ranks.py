@@ -19,6 +19,7 @@ TILE_ROWS = 64
 
 
 class Column(Struct):
+    n_levels: int  # given for a category, whose codes are their own ranks
     width: int
     missing_rank: int  # NaN ranks above every value
     column_start: int  # in Ranks.by_column
@@ -63,8 +64,7 @@ def rank_sorted(X: Matrix, column: int, items: Longs, ranks: Ints, spare: Longs)
     """
     n_rows, row_bits = X.n_rows, bit_length(X.n_rows)
     row_mask, rank, i = (1 << row_bits) - 1, -1, 0
-    is_complete = X.is_single and row_bits <= 29
-    if is_complete:
+    if X.is_single and row_bits <= 29:  # float32 leaves that many bits unused
         previous = ~items[0]
         for i in range(n_rows):
             rank += (items[i] ^ previous) >> row_bits != 0
@@ -104,7 +104,9 @@ def assign_ranks(
         last = value_at(X, in_order[n_rows - 1] & ((1 << bit_length(n_rows)) - 1), first + i)
         stored = table.by_column[column.column_start :]
         ranks = view(stored, np.int32)
-        top = rank_sorted(X, first + i, in_order, ranks, spare)
+        top = column.n_levels or rank_sorted(X, first + i, in_order, ranks, spare)
+        for row in range(n_rows if column.n_levels else 0):
+            ranks[row] = minimum(value_at(X, row, first + i), top)
         width = 1 if top < 2**8 else 2 if top < 2**16 else MAX_WIDTH
         column.width, column.missing_rank = width, NONE_MISSING if last == last else top
         if width == 1:

@@ -46,8 +46,8 @@ def sum_up_tree(of: Statistics, count: int, n_channels: int) -> None:
     for channel in range(n_channels):
         means = of.means[channel * of.mean_stride :]
         for i in range(count - 1, -1, -1):
-            left, right = i + nodes[i].link, i + nodes[i].link + 1
-            if left < i:
+            left, right = i + 1, i + nodes[i].link
+            if right < i:
                 means[i] = answer_in(nodes[i], shares, channel) * of.value_scale
                 continue
             weights[i] = weights[left] + weights[right]
@@ -56,7 +56,7 @@ def sum_up_tree(of: Statistics, count: int, n_channels: int) -> None:
                 of.gains[i] += weights[left] * saving(of.is_log_loss, means[left], means[i])
                 of.gains[i] += weights[right] * saving(of.is_log_loss, means[right], means[i])
     for i in range(count - 1, -1, -1):
-        left = i + nodes[i].link
-        of.rows[i] = of.rows[left] + of.rows[left + 1] if left > i else -nodes[i].link
-        if left > i:
-            of.losses[i] = of.losses[left] + of.losses[left + 1] + of.gains[i]
+        right = i + nodes[i].link
+        of.rows[i] = of.rows[i + 1] + of.rows[right] if right > i else -nodes[i].link
+        if right > i:
+            of.losses[i] = of.losses[i + 1] + of.losses[right] + of.gains[i]

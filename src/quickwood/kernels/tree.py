@@ -2,15 +2,23 @@
 
 from .language.memory import Int32, Struct
 
+# The low bits of a split's index; its feature is in the rest.
+MISSING_GOES_RIGHT, ON_LEVELS, FLAG_BITS = 1, 2, 2
+
 
 class TreeNode(Struct):
-    """A split or a leaf, in 16 bytes. A tree's root comes first, and siblings are adjacent.
+    """A split or a leaf, in 16 bytes. Nodes are in preorder: a left child follows its parent.
 
     |         | split                               | leaf                                       |
     |---------|-------------------------------------|--------------------------------------------|
     | value   | threshold: at most this goes left   | the answer, if it has one channel          |
-    | index   | 2 * feature, + 1 if NaN goes right  | that channel, or else ~(its first `Share`) |
-    | link    | how far ahead the left child is     | -(distinct training rows)                  |
+    | index   | feature and flags                   | that channel, or else ~(its first `Share`) |
+    | link    | how far ahead the right child is    | -(distinct training rows)                  |
+
+    A split on levels looks its level up in a table of places, and compares the place. Its value is
+    then two integers: in the high half, where the table starts among the tree's places, and in the
+    low half, the first place that goes right. A tree's own order of levels is one table that many
+    splits share; a subset of levels is a table of zeros and ones.
     """
 
     value: float
@@ -30,4 +38,4 @@ class Impurity(Struct):
     """Kept for impure leaves alone: a split's impurity follows from its children's."""
 
     value: float
-    node: Int32
+    node: int

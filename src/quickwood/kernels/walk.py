@@ -7,13 +7,15 @@ turns, one step each: a block of rows in one tree, or a few rows in many trees.
 import numpy as np
 
 from .language.compiler import helper, inline, kernel
-from .language.memory import Bytes, Floats, Longs, Records, Struct, on_stack
+from .language.memory import Bytes, Floats, Ints, Longs, Records, Struct, on_stack, view
 from .language.vectors import (
     LANES,
+    FloatLanes,
     LongLanes,
     Mask,
     append,
     bit_length,
+    convert,
     first_lanes,
     gather,
     gather_pairs,
@@ -27,13 +29,15 @@ from .language.vectors import (
     where,
 )
 from .sort import ROW_BITS, ROW_MASK
-from .tree import Share, TreeNode
+from .tree import FLAG_BITS, MISSING_GOES_RIGHT, ON_LEVELS, Share, TreeNode
 
 WALKER_BITS = 8
 WALKERS = 2**WALKER_BITS
 ROOM = WALKERS + 2 * LANES
 MAX_COLUMNS = 2**24  # so that a cell of a block of rows has a 32-bit offset
 MAX_NODES_AT_ONCE = 2**31
+MAX_PLACES_AT_ONCE = 2**23
+PLACES_SHIFT = ROW_BITS + WALKER_BITS
 BAGS_AT_ONCE = 64
 
 
@@ -45,27 +49,18 @@ class Trees(Struct):
     node_starts: Longs
     shares: Records[Share]
     share_starts: Longs
+    has_levels: bool
+    places: Ints
+    place_starts: Longs
 
 
 @inline
-def step(
-    nodes: Records[TreeNode],
-    walkers: Longs,
-    cells: Longs,
-    X: Bytes,
-    is_single: bool,
-    row_starts: LongLanes,
-    live: Mask,
-) -> tuple[LongLanes, Mask]:
-    """Where eight walkers go next, and which of them are at splits and so go anywhere."""
-    threshold, fields = gather_pairs(nodes, walkers, 8)
-    link, index = fields >> 32, fields & ROW_MASK
-    is_split = live & (link > 0)
-    store(cells, 0, where(is_split, row_starts + (index >> 1), 0))
-    x = gather(X, cells, 4, np.float32) if is_single else gather(X, cells, 8, np.float64)
-    goes_right = (x > reinterpret(threshold, np.float64)) | ((x != x) & (index & 1 > 0))
-    left = load(walkers, 0) + link + link
-    return where(goes_right, left + 2, left), is_split
+def goes_right_by_level(
+    places: Ints, walker: LongLanes, value: LongLanes, x: FloatLanes, on_levels: Mask, cells: Longs
+) -> Mask:
+    codes = convert(convert(where(on_levels, x, 0.0), np.int32), np.int64)
+    store(cells, 0, where(on_levels, (walker >> PLACES_SHIFT) + (value >> ROW_BITS) + codes, 0))
+    return convert(gather(view(places, np.uint8), cells, 4, np.int32), np.int64) >= value & ROW_MASK
 
 
 @helper
@@ -81,11 +76,11 @@ def walk(
 ) -> None:
     """Set leaves[number] to the node at which each walker arrives, counted from the root of `tree`.
 
-    A walker has twice its node in its low half, and its number in its high half. The number's
-    lowest bits are its row.
+    From the low bits up, a walker holds twice its node, its number, and where its tree's places
+    start. The number's lowest bits are its row.
     """
-    nodes, row_mask = trees.nodes[trees.node_starts[tree] :], (1 << row_bits) - 1
-    arrived, cells, n_arrived = on_stack(ROOM), on_stack(LANES), 0
+    nodes, places = trees.nodes[trees.node_starts[tree] :], trees.places[trees.place_starts[tree] :]
+    arrived, cells, n_arrived, row_mask = on_stack(ROOM), on_stack(LANES), 0, (1 << row_bits) - 1
     while count:
         store(walkers, count, splat(np.int64(0)))
         for i in strides(0, count):
@@ -93,13 +88,28 @@ def walk(
         n_walking = 0
         for i in strides(0, count):
             walker, live = load(walkers, i), first_lanes(count - i)
-            starts = (walker >> ROW_BITS & row_mask & ROW_MASK) * (trees.n_features & ROW_MASK)
-            moved, is_split = step(nodes, walkers[i:], cells, X, is_single, starts, live)
-            n_walking = append(walkers, n_walking, moved, is_split)
+            value, fields = gather_pairs(nodes, walkers[i:], 8)
+            link, index = fields >> ROW_BITS, fields & ROW_MASK
+            is_split = live & (link > 0)
+            row = (walker >> ROW_BITS & row_mask & ROW_MASK) * (trees.n_features & ROW_MASK)
+            store(cells, 0, where(is_split, row + (index >> FLAG_BITS), 0))
+            x = gather(X, cells, 4, np.float32) if is_single else gather(X, cells, 8, np.float64)
+            goes_right = x > reinterpret(value, np.float64)
+            if trees.has_levels:
+                on_levels = is_split & (index & ON_LEVELS > 0) & (x == x)
+                goes_right = where(
+                    on_levels,
+                    goes_right_by_level(places, walker, value, x, on_levels, cells),
+                    goes_right,
+                )
+            goes_right = goes_right | ((x != x) & (index & MISSING_GOES_RIGHT > 0))
+            n_walking = append(
+                walkers, n_walking, walker + where(goes_right, link + link, 2), is_split
+            )
             n_arrived = append(arrived, n_arrived, walker, live ^ is_split)
         count = n_walking
     for i in range(n_arrived):
-        leaves[arrived[i] >> ROW_BITS] = (arrived[i] & ROW_MASK) >> 1
+        leaves[arrived[i] >> ROW_BITS & WALKERS - 1] = (arrived[i] & ROW_MASK) >> 1
 
 
 @inline
@@ -127,7 +137,11 @@ def visit_leaves(
     """
     walkers, leaves, starts = on_stack(ROOM), on_stack(ROOM), trees.node_starts
     row_bits = minimum(bit_length(n_rows - 1), WALKER_BITS)
-    group = WALKERS >> row_bits if starts[trees.count] < MAX_NODES_AT_ONCE else 1
+    is_small = (
+        starts[trees.count] < MAX_NODES_AT_ONCE
+        and trees.place_starts[trees.count] < MAX_PLACES_AT_ONCE
+    )
+    group = WALKERS >> row_bits if is_small else 1
     first_tree = 0
     while first_tree < trees.count:
         last_tree = minimum(first_tree + group, trees.count)
@@ -137,6 +151,7 @@ def visit_leaves(
                 root = (tree - first_tree) << row_bits << ROW_BITS | 2 * (
                     starts[tree] - starts[first_tree]
                 )
+                root |= trees.place_starts[tree] - trees.place_starts[first_tree] << PLACES_SHIFT
                 for row in range(n_here):
                     walkers[count] = root + (row << ROW_BITS)
                     count += 1 - (

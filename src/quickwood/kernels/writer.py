@@ -4,13 +4,14 @@ import numpy as np
 
 from .buds import Bud
 from .language.compiler import helper, inline
-from .language.memory import Floats, Int32, Records, Struct
-from .language.vectors import where
+from .language.memory import Floats, Int32, Ints, Records, Struct
+from .language.vectors import reinterpret, where
+from .levels import Levels, count_levels
 from .matrix import Matrix, value_at
-from .split.column import GOES_RIGHT, UNSEEN
-from .split.judge import TIE
+from .sort import ROW_BITS, ROW_MASK
+from .split.column import GOES_LEFT, GOES_RIGHT, UNSEEN
 from .split.node import Node
-from .tree import Impurity, Share, TreeNode
+from .tree import FLAG_BITS, ON_LEVELS, Impurity, Share, TreeNode
 
 
 class Extent(Struct):
@@ -19,6 +20,7 @@ class Extent(Struct):
     nodes: int
     leaf_weights: int
     shares: int
+    places: int
     impurities: int
     medians: int
 
@@ -32,81 +34,105 @@ class Gap(Struct):
 
 
 class Writer(Struct):
+    values: Matrix  # by row or, if `by_rank`, by rank
+    by_rank: bool
+    levels: Levels
     has_thresholds: bool  # they were drawn at random, and need no looking up
-    n_medians: int  # of each node, under absolute error
+    keeps_medians: bool
     value_unit: float  # undoes the scaling of the targets
     impurity_unit: float  # turns a loss per weight into scikit-learn's impurity
 
-    n_trees: int
-    extents: Records[Extent]
-    all_nodes: Records[TreeNode]
-    all_leaf_weights: Floats
-    all_shares: Records[Share]
-    all_impurities: Records[Impurity]
-    all_medians: Floats
-
-    # The tree in hand:
     nodes: Records[TreeNode]
+    leaf_weights: Floats
     shares: Records[Share]
+    places: Ints
     impurities: Records[Impurity]
     medians: Floats
+    n_trees: int
+    extents: Records[Extent]
+    # Of the tree in hand:
+    start: Extent
+    end: Extent
+    n_gaps: int
     gaps: Records[Gap]
-    node_weights: Floats
-    n_nodes: int
-    n_shares: int
-    n_impurities: int
 
 
 @inline
 def start_tree(writer: Writer) -> None:
-    start = writer.extents[writer.n_trees]
-    writer.nodes, writer.shares = writer.all_nodes[start.nodes :], writer.all_shares[start.shares :]
-    writer.impurities = writer.all_impurities[start.impurities :]
-    writer.medians = writer.all_medians[start.medians :]
-    writer.n_nodes, writer.n_shares, writer.n_impurities = 1, 0, 0
+    extents = writer.extents[writer.n_trees :]
+    extents[1] = extents[0]
+    writer.start, writer.end, writer.n_gaps = extents[0], extents[1], 0
 
 
 @inline
-def note_statistics(writer: Writer, index: int, node: Node) -> None:
-    """A split's medians and absolute error do not follow from its children's, so all are kept."""
-    writer.node_weights[index] = node.weight
-    if writer.n_medians:
-        medians = writer.medians[index * (writer.n_medians + 1) :]
+def add_node(writer: Writer, bud: Bud, node: Node) -> int:
+    index, end = writer.end.nodes, writer.end
+    end.nodes += 1
+    if bud.right_of >= 0:
+        writer.nodes[bud.right_of].link = index - bud.right_of
+    if writer.keeps_medians:  # a split's do not follow from its children's
+        medians = writer.medians[end.medians :]
         medians[0] = node.loss / node.weight * writer.impurity_unit
-        for channel in range(1, writer.n_medians + 1):
+        for channel in range(1, node.n_channels + 1):
             medians[channel] = node.planes[channel].mean * writer.value_unit
+        end.medians += node.n_channels + 1
+    return index
 
 
 @helper
-def write_leaf(writer: Writer, index: int, node: Node) -> None:
-    leaf = writer.nodes[index]
-    leaf.value, leaf.index, leaf.link = (
-        node.planes[1].mean * writer.value_unit,
-        node.planes[1].label,
-        -node.count,
-    )
+def write_leaf(writer: Writer, bud: Bud, node: Node) -> None:
+    index, start, end = add_node(writer, bud, node), writer.start, writer.end
+    leaf, first = writer.nodes[index], node.planes[1]
+    leaf.value, leaf.index, leaf.link = first.mean * writer.value_unit, first.label, -node.count
+    writer.leaf_weights[end.leaf_weights] = node.weight
+    end.leaf_weights += 1
     if node.n_channels > 1:
-        leaf.value, leaf.index = 0.0, ~writer.n_shares
+        leaf.value, leaf.index = 0.0, ~(end.shares - start.shares)
         for channel in range(1, node.n_channels + 1):
-            share, plane = writer.shares[writer.n_shares], node.planes[channel]
+            share, plane = writer.shares[end.shares], node.planes[channel]
             share.value, share.channel = plane.mean * writer.value_unit, plane.label
             share.following = node.n_channels - channel
-            writer.n_shares += 1
-    if not (node.is_pure or writer.n_medians):
-        impurity = writer.impurities[writer.n_impurities]
-        impurity.value, impurity.node = node.loss / node.weight * writer.impurity_unit, index
-        writer.n_impurities += 1
+            end.shares += 1
+    if not (node.is_pure or writer.keeps_medians):
+        impurity = writer.impurities[end.impurities]
+        impurity.value, impurity.node = (
+            node.loss / node.weight * writer.impurity_unit,
+            index - start.nodes,
+        )
+        end.impurities += 1
 
 
 @inline
-def write_split(writer: Writer, bud: Bud, left: int) -> None:
-    split, weights = writer.nodes[bud.node], writer.node_weights
-    is_right_heavier = weights[left + 1] >= weights[left] * (1 - TIE)
-    missing_goes_right = where(bud.missing == UNSEEN, is_right_heavier, bud.missing == GOES_RIGHT)
-    split.index, split.link = 2 * bud.feature + missing_goes_right, left - bud.node
-    # An exact threshold is looked up later, with all the others, which hides the wait for memory.
-    split.value, gap = bud.threshold, writer.gaps[left >> 1]
-    gap.node, gap.below, gap.above = bud.node, bud.below, bud.above
+def first_place_on_right(writer: Writer, bud: Bud, n_levels: int) -> int:
+    """Levels that the node lacks go to the nearer side. A side of NaN alone gets none of them."""
+    if writer.has_thresholds:
+        return np.int64(bud.threshold) + 1
+    below, above = bud.below >> ROW_BITS, bud.above >> ROW_BITS
+    if bud.missing == GOES_RIGHT and above == bud.high:
+        return n_levels
+    is_missing_alone = bud.missing == GOES_LEFT and below == bud.low
+    return 0 if is_missing_alone else (below + above >> 1) + 1
+
+
+@helper
+def write_split(writer: Writer, bud: Bud, node: Node) -> int:
+    index, n_levels = add_node(writer, bud, node), count_levels(writer.levels, bud.feature)
+    split = writer.nodes[index]
+    missing_goes_right = where(
+        bud.missing == UNSEEN, bud.is_right_heavier, bud.missing == GOES_RIGHT
+    )
+    split.index, split.value = bud.feature << FLAG_BITS | missing_goes_right, bud.threshold
+    if n_levels:
+        table = writer.levels.starts[bud.feature] << ROW_BITS
+        split.index |= ON_LEVELS
+        split.value = reinterpret(table | first_place_on_right(writer, bud, n_levels), np.float64)
+    elif not writer.has_thresholds:
+        # The threshold is looked up later, with all the others, which hides the wait for memory.
+        gap, shift = writer.gaps[writer.n_gaps], ROW_BITS * writer.by_rank
+        gap.node = index - writer.start.nodes
+        gap.below, gap.above = bud.below >> shift & ROW_MASK, bud.above >> shift & ROW_MASK
+        writer.n_gaps += 1
+    return index
 
 
 @inline
@@ -119,24 +145,14 @@ def threshold_between(below: float, above: float) -> float:
 
 
 @helper
-def finish_tree(writer: Writer, X: Matrix) -> None:
-    start, end = writer.extents[writer.n_trees], writer.extents[writer.n_trees + 1]
-    n_leaves, leaf_weights = 0, writer.all_leaf_weights[start.leaf_weights :]
-    for i in range(0 if writer.has_thresholds else writer.n_nodes >> 1):
+def finish_tree(writer: Writer) -> None:
+    nodes, values, levels = writer.nodes[writer.start.nodes :], writer.values, writer.levels
+    for i in range(writer.n_gaps):
         gap = writer.gaps[i]
-        split = writer.nodes[gap.node]
-        below, above = (
-            value_at(X, gap.below, split.index >> 1),
-            value_at(X, gap.above, split.index >> 1),
-        )
-        split.value = threshold_between(below, above)
-    for index in range(writer.n_nodes):
-        leaf_weights[n_leaves] = writer.node_weights[index]
-        n_leaves += writer.nodes[index].link < 0
-    end.nodes, end.leaf_weights = start.nodes + writer.n_nodes, start.leaf_weights + n_leaves
-    end.shares = start.shares + writer.n_shares
-    end.impurities = start.impurities + writer.n_impurities
-    end.medians = start.medians + (
-        writer.n_nodes * (writer.n_medians + 1) if writer.n_medians else 0
-    )
+        feature = nodes[gap.node].index >> FLAG_BITS
+        below, above = value_at(values, gap.below, feature), value_at(values, gap.above, feature)
+        nodes[gap.node].value = threshold_between(below, above)
+    for i in range(levels.starts[values.n_columns]):
+        writer.places[writer.end.places] = levels.places[i]
+        writer.end.places += 1
     writer.n_trees += 1

@@ -56,29 +56,40 @@ def _hold_out_chances(expected_draws: Array) -> Array:
     return np.where(expected_draws > 1 + 1e-9, (OUT_OF_BAG_SHARE - by_chance) / (1 - by_chance), 0)
 
 
-class Bag(NamedTuple):
-    bagging: Bagging
+class Origin(NamedTuple):
+    """How one tree came about; warm starts can mix trees of different origins."""
+
     seed: int
+    criterion: str
+    max_features: int
+    features_per_tree: int
+    bagging: Bagging | None = None  # unknown, if a file or another library did not keep it
+    fingerprint: int = 0  # of its training set
 
     def rows(self) -> Array:
         """The rows drawn, in order, each as often as it was drawn."""
+        if self.bagging is None:
+            raise AttributeError(
+                "These trees' rows are unknown: a model file keeps no weights of training rows, "
+                "and trees from scikit-learn come without their bags."
+            )
         sampler, n_rows = self.bagging.sampler(), self.bagging.n_rows
         replay_bag(sampler, self.seed, 0, np.zeros(n_rows, np.int64))
         return self.bagging.original(np.repeat(np.arange(n_rows), sampler.counts[:n_rows]))
 
 
-def mark_bags(bags: list[Bag | None], n_rows: int, n_threads: int) -> Array:
-    """For each row, an integer whose bit i says whether bag i holds it. An unknown bag holds all."""
+def mark_bags(bags: list[Origin], n_rows: int, n_threads: int) -> Array:
+    """For each row, an integer whose bit i says if bag i holds it. An unknown bag holds all."""
 
     def mark(numbers: range) -> Array:
         marks = np.zeros(n_rows, np.int64)
-        for bagging, group in groupby(numbers, lambda i: (bag := bags[i]) and bag.bagging):
+        for bagging, group in groupby(numbers, lambda i: bags[i].bagging):
             if bagging is None:
                 marks |= np.bitwise_or.reduce(1 << np.array(list(group)))
                 continue
             sampler, found = bagging.sampler(), np.zeros(bagging.n_rows, np.int64)
             for i in group:
-                replay_bag(sampler, bags[i].seed, i, found)  # type: ignore[union-attr]
+                replay_bag(sampler, bags[i].seed, i, found)
             marks[slice(None) if bagging.kept is None else bagging.kept] |= found
         return marks
 

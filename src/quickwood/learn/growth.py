@@ -1,31 +1,28 @@
-"""Grow a forest: rank the columns once, then let threads grow batches of trees."""
+"""Grow a forest: prepare the columns once, then let threads grow batches of trees."""
 
 import threading
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
 
 from .. import threads
 from ..forest.criteria import CRITERIA
-from ..forest.forest import Forest, narrowed
+from ..forest.forest import PARTS, Forest, narrowed
 from ..forest.ragged import Ragged
 from ..kernels.buds import Bud
 from ..kernels.grow import Grower, grow_trees
 from ..kernels.language.memory import Array
-from ..table.targets import Targets
+from ..table.training import TrainingSet
 from .bags import Bagging
 from .examples import arrange_examples
+from .levels import exact_places, make_levels
 from .pruning import prune
 from .settings import Settings
 from .source import Source
 from .workspace import make_medians, make_node, make_search, make_writer
 
-BATCH_ROWS = (
-    2**16
-)  # small trees are grown this many rows' worth at a time, to hide Python's overhead
+BATCH_ROWS = 2**16  # small trees are grown this many rows' worth at once, to hide Python's overhead
 MIN_WORK = 2**15  # rows x features x trees that are worth a thread
 
 
@@ -33,29 +30,26 @@ class Growth:
     """One training set, ready to grow any trees from."""
 
     def __init__(
-        self,
-        X: Any,
-        targets: Targets,
-        weights: Array | None,
-        bagging: Bagging,
-        settings: Settings,
-        n_threads: int,
+        self, data: TrainingSet, bagging: Bagging, settings: Settings, n_threads: int
     ) -> None:
-        self.targets, self.bagging, self.settings = targets, bagging, settings
-        self.n_threads = n_threads
-        self.source = Source(X, settings, n_threads)
-        if settings.criterion == "absolute_error":
-            self.target_ranks = rankdata(targets.columns, "ordinal", axis=1).astype(
-                np.int32, order="C"
-            )
-        self.examples = arrange_examples(targets, weights, settings.balances_each_bag)
+        self.data, self.bagging, self.settings, self.n_threads = data, bagging, settings, n_threads
+        # Weights that decide the draws do not count again in the splits.
+        weights = data.weights if bagging.weights is None else None
+        self.examples = arrange_examples(data.targets, weights, settings.balances_each_bag)
+        self.source = Source(data.X, data.level_counts, settings, n_threads)
         self.bag_size = min(bagging.n_draws or bagging.n_rows, bagging.n_rows)
         self.cancelled = np.zeros(1, np.uint8)
+        self.places = None
+        if settings.level_order == "exact" and data.level_counts.any():
+            self.places = exact_places(data.X, data.level_counts, data.targets, weights)
+        if settings.criterion == "absolute_error":
+            self.target_ranks = data.targets.columns.argsort().argsort().astype(np.int32, order="C")
 
     def grow(self, seeds: Array, *, shows_progress: bool = False) -> Forest:
         work = self.bagging.n_rows * self.settings.max_features * len(seeds)
-        n_threads = min(self.n_threads, work // MIN_WORK + 1)
-        size = max(1, min(BATCH_ROWS // self.bag_size, -(-len(seeds) // (2 * n_threads))))
+        n_threads = min(self.n_threads, work // MIN_WORK + 1, len(seeds))
+        n_batches = n_threads * (2 if n_threads > 1 else 1)
+        size = max(1, min(BATCH_ROWS // self.bag_size, -(-len(seeds) // n_batches)))
         local = threading.local()
 
         def grow_batch(batch: Array) -> Forest:
@@ -75,30 +69,45 @@ class Growth:
             )
 
     def _make_grower(self, n_trees: int) -> Grower:
-        settings, examples, n_channels = self.settings, self.examples, self.targets.n_channels
-        node = make_node(settings, self.bag_size, examples.n_targets, n_channels)
-        search = make_search(settings, self.source, node, n_channels)
+        settings, examples, source, targets = (
+            self.settings,
+            self.examples,
+            self.source,
+            self.data.targets,
+        )
+        node = make_node(settings, self.bag_size, examples.n_targets, targets.n_channels)
+        search = make_search(settings, source, node, targets.n_channels)
         if search.judge.is_absolute:
-            search.medians = make_medians(self.target_ranks, node.bag.stride)
-        writer = make_writer(settings, self.bag_size, n_trees, examples.n_targets)
-        criterion = CRITERIA[settings.criterion]
-        writer.value_unit = examples.value_unit
-        with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
+            search.medians = make_medians(settings, self.target_ranks, node.bag.stride)
+        search.draws.levels = levels = make_levels(
+            source.values,
+            self.data.level_counts,
+            settings.level_order,
+            self.places,
+            self.bag_size,
+            targets.n_channels,
+        )
+        levels.weight_unit = 1 / examples.weights.mean() if examples.is_weighted else 1
+        writer = make_writer(settings, source, levels, self.bag_size, n_trees, examples.n_targets)
+        criterion, writer.value_unit = CRITERIA[settings.criterion], examples.value_unit
+        with np.errstate(all="ignore"):  # the square of an extreme target is out of range
             unit = (
                 criterion.unit
-                / len(self.targets.columns)
+                / len(targets.columns)
                 * np.float64(examples.value_unit) ** criterion.power
             )
             writer.impurity_unit, min_gain_share = unit, settings.min_impurity_decrease / unit
+        n_planned = 2 * min(settings.max_leaves, self.bag_size) + 1
         return Grower(
-            values=self.source.values,
             examples=examples,
             sampler=self.bagging.sampler(),
             node=node,
             search=search,
             writer=writer,
-            buds=np.empty(self.bag_size // 2 + 3, Bud.dtype),
             cancelled=self.cancelled,
+            buds=np.empty(min(self.bag_size, settings.max_depth) + 3, Bud.dtype),
+            plan=np.empty(n_planned, Bud.dtype),
+            heap=np.empty(n_planned, np.int64),
             max_depth=settings.max_depth,
             max_leaves=settings.max_leaves,
             min_rows_to_split=settings.min_rows_to_split,
@@ -108,26 +117,16 @@ class Growth:
 
     def _collect(self, grower: Grower) -> Forest:
         """Copy the trees out of the writer, which the next batch will overwrite."""
-        writer = grower.writer
-        extents = writer.extents[: writer.n_trees + 1]
-
-        def part(name: str) -> Ragged:
-            return Ragged(
-                getattr(writer, f"all_{name}")[: extents[name][-1]].copy(), extents[name].copy()
+        writer, parts = grower.writer, {}
+        for name in PARTS:
+            starts = writer.extents[name][: writer.n_trees + 1].copy()
+            values = getattr(writer, name)[: starts[-1]]
+            is_weights = name == "leaf_weights"
+            parts[name] = Ragged(
+                narrowed(values * self.examples.weight_unit) if is_weights else values.copy(),
+                starts,
             )
-
-        weights, classes = part("leaf_weights"), self.targets.classes
-        return Forest(
-            n_features=self.source.n_columns,
-            output_sizes=tuple(map(len, classes)) if classes else (1,) * len(self.targets.columns),
-            nodes=part("nodes"),
-            shares=part("shares"),
-            leaf_weights=Ragged(
-                narrowed(weights.values * self.examples.weight_unit), weights.starts
-            ),
-            impurities=part("impurities"),
-            medians=part("medians"),
-        )
+        return Forest(self.source.n_columns, self.data.targets.output_sizes, **parts)
 
 
 def _with_progress(batches: Iterator[Forest], n_trees: int) -> Iterator[Forest]:

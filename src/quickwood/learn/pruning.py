@@ -32,7 +32,7 @@ def pruning_path(tree: Forest, criterion: str) -> tuple[Array, Array]:
     statistics, links = describe_nodes(tree, 0, criterion), tree.nodes[0]["link"].tolist()
     below: dict[int, list[tuple[float, float, int]]] = {}  # heaps of (-alpha, gain, splits)
     for node in np.flatnonzero(tree.nodes[0]["link"] > 0)[::-1].tolist():
-        children = below.pop(node + links[node], []), below.pop(node + links[node] + 1, [])
+        children = below.pop(node + 1, []), below.pop(node + links[node], [])
         smaller, heap = sorted(children, key=len)
         for branch in smaller:
             heapq.heappush(heap, branch)

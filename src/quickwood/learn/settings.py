@@ -11,6 +11,7 @@ class Settings:
     max_features: int
     features_per_tree: int
     has_random_thresholds: bool = False
+    level_order: str = "noisy"  # or "exact", or "random"
     max_depth: int = UNLIMITED
     max_leaves: int = 0  # if above 0, the best split is always made first
     min_rows_to_split: int = 2

@@ -26,7 +26,7 @@ DENSE_SHARE = 0.125  # and likewise if this share of the cells is not zero
 class Source:
     """Ranks for an exact search, the values themselves for random thresholds, or sparse ranks."""
 
-    def __init__(self, X: Any, settings: Settings, n_threads: int) -> None:
+    def __init__(self, X: Any, level_counts: Array, settings: Settings, n_threads: int) -> None:
         self.n_rows, self.n_columns = X.shape
         self.is_sparse = issparse(X)
         if self.is_sparse:
@@ -39,7 +39,7 @@ class Source:
                 self.entries.values[:, None], (len(self.entries.values), self.n_columns)
             )
         elif not settings.has_random_thresholds:
-            self.ranks = rank_columns(X, n_threads)
+            self.ranks = rank_columns(X, level_counts, n_threads)
         self.values = Matrix(X)
 
     def _rows_worth_sorting(self, density: float, settings: Settings) -> int:
@@ -78,9 +78,9 @@ class Source:
         )
 
 
-def features_of_tree(settings: Settings, n_columns: int, seed: int) -> Array:
+def features_of_tree(count: int, n_columns: int, seed: int) -> Array:
     """Replay the columns that a tree was allowed."""
     features, slots = np.empty((2, n_columns), np.int32)
-    order = Order(n_features=settings.features_per_tree, features=features, slots=slots)
+    order = Order(n_features=count, features=features, slots=slots)
     replay_features(order, n_columns, seed)
-    return np.sort(features[: settings.features_per_tree]).astype(np.intp)
+    return np.sort(features[:count]).astype(np.intp)

@@ -9,6 +9,7 @@ from ..forest.criteria import CRITERIA
 from ..kernels.bags import Bag
 from ..kernels.language.memory import Array, scratch
 from ..kernels.language.vectors import LANES, QUAD
+from ..kernels.levels import Levels
 from ..kernels.sort import SORT_MARGIN
 from ..kernels.split.candidates import Candidates
 from ..kernels.split.ceilings import Interval, Intervals
@@ -106,10 +107,11 @@ def make_judge(settings: Settings, draws: Draws, n_columns: int) -> Judge:
     )
 
 
-def make_medians(target_ranks: Array, rows: int) -> Medians:
+def make_medians(settings: Settings, target_ranks: Array, rows: int) -> Medians:
     n_outputs, n_rows = target_ranks.shape
     tree_size = rows + rows // (LANES - 1) + MAX_LEVELS * LANES
     return Medians(
+        is_monotonic=bool(settings.directions),
         n_rows=n_rows,
         target_ranks=target_ranks,
         places=np.empty(n_outputs * rows, np.int32),
@@ -151,20 +153,25 @@ def make_search(settings: Settings, source: Source, node: Node, n_channels: int)
     )
 
 
-def make_writer(settings: Settings, bag_size: int, n_trees: int, n_targets: int) -> Writer:
+def make_writer(
+    settings: Settings, source: Source, levels: Levels, bag_size: int, n_trees: int, n_targets: int
+) -> Writer:
     n_leaves = min(bag_size, 2 ** min(settings.max_depth, 31), settings.max_leaves or bag_size)
     # A leaf has a share for each target, or for each class among its rows.
     n_shares = n_leaves * n_targets if n_targets else bag_size
     n_medians = n_targets if settings.criterion == "absolute_error" else 0
     return Writer(
         has_thresholds=settings.has_random_thresholds,
-        n_medians=n_medians,
+        values=source.values,
+        by_rank=source.is_sparse,
+        levels=levels,
+        keeps_medians=n_medians > 0,
         extents=np.zeros(n_trees + 1, Extent.dtype),
-        all_nodes=np.empty(2 * n_leaves * n_trees, TreeNode.dtype),
-        all_leaf_weights=np.empty(n_leaves * n_trees + 1),
-        all_shares=np.empty(n_shares * n_trees, Share.dtype),
-        all_impurities=np.empty(n_leaves * n_trees, Impurity.dtype),
-        all_medians=np.empty(2 * n_leaves * n_trees * (n_medians + 1) if n_medians else 0),
+        nodes=np.empty(2 * n_leaves * n_trees, TreeNode.dtype),
+        leaf_weights=np.empty(n_leaves * n_trees + 1),
+        shares=np.empty(n_shares * n_trees, Share.dtype),
+        impurities=np.empty(n_leaves * n_trees, Impurity.dtype),
+        medians=np.empty(2 * n_leaves * n_trees * (n_medians + 1) if n_medians else 0),
         gaps=np.empty(n_leaves, Gap.dtype),
-        node_weights=np.empty(2 * n_leaves),
+        places=np.empty(len(levels.places) * n_trees, np.int32),
     )

@@ -1,9 +1,10 @@
-"""Rank the entries of a sparse matrix. All columns share one scale, on which 0 has a rank too."""
+"""Check a sparse matrix, and rank its entries on one scale, on which 0 has a rank too."""
 
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csc_array
+from scipy.sparse import csc_array, csr_array
+from sklearn.utils import check_array
 
 from ..kernels.language.memory import Array
 from ..kernels.language.vectors import LANES
@@ -11,13 +12,33 @@ from ..kernels.sort import ROW_BITS
 from ..kernels.split.sparse import SparseRanks
 from .ranking import rank_columns
 
+MAX_ENTRIES = 2**31 - 2
+
+
+def read_sparse(X: Any, *, allows_missing: bool) -> csr_array:
+    """A checked copy without duplicates. SciPy builds matrices whose indices lie outside them."""
+    if X.nnz > MAX_ENTRIES:
+        raise ValueError(f"X has {X.nnz:,} entries; the limit is {MAX_ENTRIES:,}.")
+    copied = X.copy()
+    if hasattr(copied, "check_format"):
+        copied.check_format(full_check=True)
+    rows = csr_array(copied)
+    rows.sum_duplicates()
+    is_finite = "allow-nan" if allows_missing else True
+    return check_array(
+        rows,
+        accept_sparse=True,
+        dtype=[np.float64, np.float32],
+        ensure_all_finite=is_finite,
+        input_name="X",
+    )
+
 
 def rank_entries(X: Any) -> SparseRanks:
     columns = csc_array(X, copy=True)
-    columns.sum_duplicates()
     columns.eliminate_zeros()
     values = np.append(columns.data, np.zeros(1, columns.dtype))
-    table = rank_columns(values[:, None], n_threads=1, by_row=False)
+    table = rank_columns(values[:, None], np.zeros(1), n_threads=1, by_row=False)
     ranks = table.by_column.view(f"u{table.columns['width'][0]}")[: len(values)]
     distinct = np.empty(int(ranks.max()) + 1)
     distinct[ranks] = values

@@ -1,10 +1,11 @@
 """Check targets, and turn them into the numbers that trees learn."""
 
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
-from scipy.sparse import issparse
 from sklearn.utils import check_array
 from sklearn.utils.multiclass import check_classification_targets
 
@@ -21,8 +22,12 @@ class Targets:
     classes: list[Array] | None = None
 
     @property
+    def output_sizes(self) -> tuple[int, ...]:
+        return tuple(map(len, self.classes)) if self.classes else (1,) * len(self.columns)
+
+    @property
     def n_channels(self) -> int:
-        return sum(map(len, self.classes)) if self.classes else len(self.columns)
+        return sum(self.output_sizes)
 
     def take(self, rows: Array) -> "Targets":
         return Targets(self.columns[:, rows], self.classes)
@@ -31,14 +36,28 @@ class Targets:
 def as_columns(y: Any, n_rows: int, dtype: type | None) -> Array:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    if issparse(y):
-        raise ValueError("sparse multilabel-indicator for y is not supported.")
+    if nw.dependencies.is_into_series(y) or nw.dependencies.is_into_dataframe(y):
+        y = _without_nulls(nw.from_native(y, allow_series=True, eager_only=True))
     checked: Array = check_array(y, dtype=dtype, ensure_2d=False, input_name="y")
     if len(checked) != n_rows:
         raise ValueError(
-            f"X and y have inconsistent numbers of samples: {n_rows} rows and {len(checked)} targets."
+            f"X and y have inconsistent numbers of samples: {n_rows} rows, {len(checked)} targets."
         )
     return checked.reshape(n_rows, -1).T
+
+
+def _without_nulls(y: Any) -> Array:
+    if n_missing := np.sum(
+        y.null_count().to_numpy() if isinstance(y, nw.DataFrame) else y.null_count()
+    ):
+        raise ValueError(f"Input y contains NaN or null, {n_missing} times. Drop those rows.")
+    values = y.to_numpy()
+    # Nullable and categorical types can arrive as objects, though they hold plain numbers.
+    return (
+        np.array(values.tolist())
+        if values.dtype == object and values.size and isinstance(values.flat[0], Real)
+        else values
+    )
 
 
 def read_values(y: Any, n_rows: int) -> Targets:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from sklearn.utils.validation import _check_sample_weight
 
 from ..kernels.language.memory import Array
 from .targets import Targets
@@ -11,19 +12,17 @@ from .targets import Targets
 
 def read_weights(given: Any, count: int, name: str = "sample_weight") -> Array:
     try:
-        weights = np.asarray(given, np.float64)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must hold numbers: {error}") from None
-    if weights.ndim > 1:
-        raise ValueError(
-            f"{name} has shape {weights.shape}: Sample weights must be 1D array or scalar."
+        weights = _check_sample_weight(
+            given, np.empty((count, 0)), dtype=np.float64, allow_all_zero_weights=True
         )
-    if weights.shape not in {(), (count,)}:
-        raise ValueError(f"{name}.shape == {weights.shape}, expected {(count,)}: one weight a row.")
+    except ValueError as error:
+        raise ValueError(
+            f"{name} cannot be used: {str(error).replace('sample_weight', name)}"
+        ) from None
     is_bad = ~(np.isfinite(weights) & (weights >= 0))
     if is_bad.any():
         raise ValueError(f"{name} must be finite and not negative, but holds {weights[is_bad][0]}.")
-    return np.broadcast_to(weights, count)
+    return weights
 
 
 def combine_weights(sample_weight: Any, class_weight: Any, targets: Targets) -> Array | None:

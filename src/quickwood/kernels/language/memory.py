@@ -26,6 +26,7 @@ from numba.extending import (
     register_model,
     unbox,
 )
+from numba.np.numpy_support import as_dtype
 from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
@@ -43,23 +44,20 @@ CACHE_LINE = 64
 class PointerType(types.Type):
     def __init__(self, item: types.Type) -> None:
         self.item = item
+        self.dtype = item.dtype if isinstance(item, StructType) else np.dtype(item.name)
         super().__init__(f"Pointer({item})")
 
-    @property
-    def item_size(self) -> int:
-        return int(self.item.size if isinstance(self.item, StructType) else self.item.bitwidth // 8)
-
     def can_convert_from(self, _: Any, other: types.Type) -> Conversion | None:
-        if not (isinstance(other, types.Array) and other.layout == "C"):
-            return None
-        if isinstance(self.item, StructType) and isinstance(other.dtype, types.Record):
-            return Conversion.safe if list(other.dtype.fields) == list(self.item.fields) else None
-        return Conversion.safe if other.dtype == self.item else None
+        is_array = isinstance(other, types.Array) and other.layout == "C"
+        return Conversion.safe if is_array and as_dtype(other.dtype) == self.dtype else None
 
 
 class StructType(types.Type):
-    def __init__(self, name: str, fields: dict[str, tuple[types.Type, int]], size: int) -> None:
-        self.fields, self.size = fields, size
+    def __init__(self, name: str, kinds: dict[str, types.Type]) -> None:
+        self.dtype = np.dtype(
+            [(field, _storage(kind)) for field, kind in kinds.items()], align=True
+        )
+        self.fields = {field: (kind, self.dtype.fields[field][1]) for field, kind in kinds.items()}  # type: ignore[index]
         super().__init__(name)
 
 
@@ -74,11 +72,8 @@ class Struct:
 
     def __init_subclass__(cls) -> None:
         kinds = {name: numba_type(note) for name, note in cls.__annotations__.items()}
-        cls.dtype = np.dtype([(name, _storage(kind)) for name, kind in kinds.items()], align=True)
-        fields = {name: (kind, (cls.dtype.fields or {})[name][1]) for name, kind in kinds.items()}
-        cls._numba_type_ = StructType(
-            f"{cls.__module__}.{cls.__name__}", fields, cls.dtype.itemsize
-        )
+        cls._numba_type_ = StructType(f"{cls.__module__}.{cls.__name__}", kinds)
+        cls.dtype = cls._numba_type_.dtype
 
     def __init__(self, **fields: Any) -> None:
         memory = np.zeros(1, self.dtype)
@@ -126,13 +121,8 @@ def _storage(kind: types.Type) -> str:
 
 
 def _checked_address(name: str, kind: PointerType | StructType, value: Any) -> int:
-    if isinstance(kind, StructType):
-        fits, value = value._numba_type_ == kind, value.memory
-    elif isinstance(kind.item, StructType):
-        fits = value.dtype.names == tuple(kind.item.fields)
-    else:
-        fits = value.dtype == kind.item.name
-    if not (fits and value.flags.c_contiguous):
+    value = value.memory if isinstance(kind, StructType) else value
+    if value.dtype != kind.dtype or not value.flags.c_contiguous:
         raise TypeError(f"{name} must be a contiguous {kind}")
     return int(value.ctypes.data)
 
@@ -180,7 +170,7 @@ def write(builder: ir.IRBuilder, address: ir.Value, value: ir.Value, region: str
 
 
 def address_of(builder: ir.IRBuilder, kind: PointerType, base: ir.Value, i: ir.Value) -> ir.Value:
-    return builder.gep(base, [builder.mul(i, I64(kind.item_size))], inbounds=True)
+    return builder.gep(base, [builder.mul(i, I64(kind.dtype.itemsize))], inbounds=True)
 
 
 def _widened(kind: types.Type) -> types.Type:
@@ -234,7 +224,7 @@ def _set_item(_: Any, builder: Any, signature: Any, args: Any) -> None:
     base, value = signature.args[0], args[2]
     address = address_of(builder, base, *args[:2])
     if isinstance(base.item, StructType):
-        block = ir.VectorType(BYTE, base.item.size).as_pointer()
+        block = ir.VectorType(BYTE, base.dtype.itemsize).as_pointer()
         whole = builder.load(builder.bitcast(value, block), align=1)
         builder.store(whole, builder.bitcast(address, block), align=1)
     else:

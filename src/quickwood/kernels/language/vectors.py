@@ -258,12 +258,13 @@ def iota(_: Any) -> Any:
 
 @intrinsic
 def convert(_: Any, x: Any, dtype: Any) -> Any:
-    """Integer lanes as another dtype, keeping their values."""
+    """Lanes as another dtype, keeping their values, which must fit."""
     result = VectorType(dtype.instance_type)
 
     def emit(context: Any, builder: ir.IRBuilder, _: Any, values: Any) -> ir.Value:
-        resize = builder.sext if result.item.bitwidth > x.item.bitwidth else builder.trunc
-        cast = builder.sitofp if result.item == types.float64 else resize
+        cast = builder.sext if result.item.bitwidth > x.item.bitwidth else builder.trunc
+        if types.float64 in {x.item, result.item}:
+            cast = builder.sitofp if result.item == types.float64 else builder.fptosi
         return cast(values[0], context.get_value_type(result))
 
     return result(x, dtype), emit
@@ -298,16 +299,16 @@ def store(_: Any, base: Any, index: Any, x: Any) -> Any:
 
 
 def _addresses(
-    builder: ir.IRBuilder, base: ir.Value, at: ir.Value, step: ir.Value
+    builder: ir.IRBuilder, indices: Any, base: ir.Value, at: ir.Value, step: ir.Value
 ) -> Iterator[ir.Value]:
     for lane in range(LANES):
-        index = builder.zext(read(builder, builder.gep(at, [I64(8 * lane)]), I32), I64)
+        index = builder.zext(read(builder, address_of(builder, indices, at, I64(lane)), I32), I64)
         yield builder.gep(base, [builder.mul(index, step)])
 
 
 @intrinsic
 def gather(_: Any, base: Any, indices: Any, step: Any, dtype: Any) -> Any:
-    """The dtype found index * step bytes past base, for the low halves of eight 64-bit indices."""
+    """The dtype found index * step bytes past base, for the low 32 bits of eight indices."""
     is_single = dtype.instance_type == types.float32
     result = VectorType(types.float64 if is_single else dtype.instance_type)
 
@@ -315,7 +316,7 @@ def gather(_: Any, base: Any, indices: Any, step: Any, dtype: Any) -> Any:
         item = context.get_value_type(dtype.instance_type)
         lanes = ir.Constant(ir.VectorType(item, LANES), None)
         # Separate loads beat the gather instruction.
-        for lane, address in enumerate(_addresses(builder, *values[:3])):
+        for lane, address in enumerate(_addresses(builder, indices, *values[:3])):
             lanes = builder.insert_element(lanes, read(builder, address, item), I32(lane))
         return builder.fpext(lanes, context.get_value_type(result)) if is_single else lanes
 
@@ -327,7 +328,9 @@ def gather_pairs(_: Any, base: Any, indices: Any, step: Any) -> Any:
     """Like `gather`, for two adjacent 64-bit integers: the first of each pair, and the second."""
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-        pairs = [read(builder, at, ir.VectorType(I64, 2)) for at in _addresses(builder, *values)]
+        pairs = [
+            read(builder, at, ir.VectorType(I64, 2)) for at in _addresses(builder, indices, *values)
+        ]
         parts = pairs[::2] + pairs[1::2]  # in this order, each result is one unpack instruction
         while len(parts) > 2:
             both = _indices(range(2 * parts[0].type.count))
@@ -346,7 +349,7 @@ def prefetch(_: Any, base: Any, indices: Any, step: Any) -> Any:
     """Start to bring into the cache what `gather` would read."""
 
     def emit(builder: ir.IRBuilder, *values: ir.Value) -> None:
-        for address in _addresses(builder, *values):
+        for address in _addresses(builder, indices, *values):
             _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, I32(0), I32(3), I32(1))
 
     return types.none(base, indices, types.int64), _emitting(emit)

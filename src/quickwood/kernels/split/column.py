@@ -7,6 +7,7 @@ from ..language.compiler import helper, inline
 from ..language.memory import Floats, Ints, Struct, view
 from ..language.vectors import (
     bits,
+    convert,
     first_lanes,
     gather,
     lane_max,
@@ -20,6 +21,7 @@ from ..language.vectors import (
     strides,
     where,
 )
+from ..levels import Levels, count_levels
 from ..matrix import Matrix
 from ..ranks import Ranks
 from ..sort import ROW_MASK
@@ -65,6 +67,33 @@ def gather_ranks(table: Ranks, node: Node, feature: int, into: Ints) -> tuple[in
 
 
 @helper
+def place_levels(places: Ints, n_levels: int, count: int, ranks: Ints) -> tuple[int, int]:
+    """Replace each level by its place in the tree's order. NaN keeps its rank, above them all."""
+    low, high = splat(np.int32(n_levels)), splat(np.int32(0))
+    for i in strides(0, count):
+        placed = where(
+            load(ranks, i) < n_levels,
+            gather(view(places, np.uint8), ranks[i:], 4, np.int32),
+            n_levels,
+        )
+        store(ranks, i, placed)
+        low, high = minimum(low, placed), maximum(high, placed)
+    return lane_min(low), lane_max(high)
+
+
+@inline
+def rank_rows(
+    table: Ranks, levels: Levels, node: Node, feature: int, into: Ints
+) -> tuple[int, int]:
+    low, high = gather_ranks(table, node, feature, into)
+    if count_levels(levels, feature) and low < high:
+        return place_levels(
+            levels.places[levels.starts[feature] :], count_levels(levels, feature), node.count, into
+        )
+    return low, high
+
+
+@helper
 def move_missing(ranks: Ints, count: int, old: int, new: int, into: Ints) -> None:
     for i in strides(0, count):
         store(into, i, where(load(ranks, i) == old, new, load(ranks, i)))
@@ -93,7 +122,9 @@ def threshold_within(low: float, high: float, seed: int, feature: int) -> float:
 
 
 @helper
-def cut_at_random(X: Matrix, node: Node, seed: int, draw: Draw, values: Floats) -> None:
+def cut_at_random(
+    X: Matrix, levels: Levels, node: Node, seed: int, draw: Draw, values: Floats
+) -> None:
     """Draw a threshold, and rank the rows 0 or 1 by their side of it. The search then has one
     candidate to score."""
     count, base = node.count, X.data[draw.feature * X.column_step :]
@@ -105,6 +136,10 @@ def cut_at_random(X: Matrix, node: Node, seed: int, draw: Draw, values: Floats) 
             if X.is_single
             else gather(base, rows, X.row_step, np.float64)
         )
+        if count_levels(levels, draw.feature):
+            store(draw.ranks, i, convert(where(x == x, x, 0.0), np.int32))
+            places = view(levels.places[levels.starts[draw.feature] :], np.uint8)
+            x = where(x == x, convert(gather(places, draw.ranks[i:], 4, np.int32), np.float64), x)
         store(values, i, x)
         low, high = where(live, minimum(x, low), low), where(live, maximum(x, high), high)
         n_missing |= bits(live & (x != x))
@@ -112,7 +147,7 @@ def cut_at_random(X: Matrix, node: Node, seed: int, draw: Draw, values: Floats) 
     draw.low, draw.high = 0, (lowest < highest) | ((lowest == highest) & (n_missing > 0))
     draw.threshold, draw.missing = threshold_within(lowest, highest, seed, draw.feature), UNSEEN
     if n_missing and lowest == highest:
-        draw.threshold, draw.missing = np.inf, GOES_RIGHT
+        draw.missing = GOES_RIGHT
     elif n_missing:
         draw.missing = GOES_LEFT if random.derive(seed, draw.feature) < 0 else GOES_RIGHT
     if_missing = splat(np.int32(draw.missing == GOES_RIGHT))

@@ -5,6 +5,7 @@ import numpy as np
 from ..language.compiler import helper, inline
 from ..language.memory import Ints, Longs, Records, Struct, view
 from ..language.vectors import padded, where
+from ..levels import Levels
 from ..matrix import Matrix
 from ..ranks import Ranks
 from .column import (
@@ -13,8 +14,8 @@ from .column import (
     Draw,
     cut_at_random,
     draw_both_ways,
-    gather_ranks,
     move_missing,
+    rank_rows,
 )
 from .node import Node
 from .order import Order, next_feature, start_order
@@ -30,6 +31,7 @@ class Draws(Struct):
     X: Matrix
     sparse: SparseView
 
+    levels: Levels
     order: Order
     start: int  # of the node, in the bag
     stays_sparse: bool  # whether the node's draws hold entries in place of ranks
@@ -64,7 +66,14 @@ def can_draw(draws: Draws) -> bool:
 def gather_otherwise(draws: Draws, node: Node, draw: Draw, stays_sparse: bool) -> int:
     """Fill a draw from values or from sparse ranks, and return the room that it takes."""
     if not draws.is_sparse:
-        cut_at_random(draws.X, node, draws.order.seed, draw, view(draws.spare_values, np.float64))
+        cut_at_random(
+            draws.X,
+            draws.levels,
+            node,
+            draws.order.seed,
+            draw,
+            view(draws.spare_values, np.float64),
+        )
         return padded(node.count)
     entries = view(draw.ranks, np.int64)[1:] if stays_sparse else draws.spare_values
     draw.n_entries = gather_entries(draws.sparse, node, draws.order, draw.feature, entries)
@@ -94,7 +103,7 @@ def draw_batch(draws: Draws, node: Node) -> None:
         draw, room = draws.drawn[draws.count], size
         draw.feature, draw.missing, draw.ranks = feature, UNSEEN, draws.ranks[used:]
         if is_ranked:
-            draw.low, draw.high = gather_ranks(draws.table, node, feature, draw.ranks)
+            draw.low, draw.high = rank_rows(draws.table, draws.levels, node, feature, draw.ranks)
             if (draw.high == draws.table.columns[feature].missing_rank) & (draw.low < draw.high):
                 draw_both_ways(draw, draws.drawn[draws.count + 1], node.count)
                 draws.count, room = draws.count + 1, 2 * size
@@ -114,7 +123,7 @@ def gather_again(draws: Draws, node: Node, draw: Draw) -> Ints:
     if draws.is_random or draws.is_sparse:
         gather_otherwise(draws, node, draw, False)
         return draw.ranks
-    _, highest = gather_ranks(draws.table, node, draw.feature, draw.ranks)
+    _, highest = rank_rows(draws.table, draws.levels, node, draw.feature, draw.ranks)
     if draw.missing != UNSEEN:
         stand_in = draw.low if draw.missing == GOES_LEFT else draw.high
         move_missing(draw.ranks, node.count, highest, stand_in, draw.ranks)

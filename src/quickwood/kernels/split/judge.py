@@ -66,27 +66,25 @@ def side_weights(node: Node, cell: int) -> tuple[FloatLanes, FloatLanes]:
 
 
 @inline
-def answer_changes(
+def child_answers(
     judge: Judge, table: Candidates, node: Node, cell: int
 ) -> tuple[FloatLanes, FloatLanes]:
-    """How far the left and right children's answers lie above the node's, in its last channel."""
+    """The left and right children's answers, in the node's last channel."""
     if judge.is_absolute:
         return load(table.left_medians, cell), load(table.right_medians, cell)
     (left, right), residual = side_weights(node, cell), residuals_at(node, node.n_channels, cell)
-    return residual / left, (0 - residual) / right
+    mean = node.planes[node.n_channels].mean
+    return mean + residual / left, mean - residual / right
 
 
 @inline
 def keeps_order(judge: Judge, table: Candidates, node: Node, cell: int, draw: Draw) -> Mask:
-    (left, right), answer = (
-        answer_changes(judge, table, node, cell),
-        node.planes[node.n_channels].mean,
-    )
+    left, right = child_answers(judge, table, node, cell)
     # Leaves are clipped to their bounds, so this slack for rounding cannot break the order.
-    slack = (absolute(left) + absolute(right)) * TIE + absolute(splat(answer)) * (8 * NEGLIGIBLE)
+    slack = absolute(right - left) * TIE + (absolute(left) + absolute(right)) * (4 * NEGLIGIBLE)
     is_ordered = (right - left) * judge.directions[draw.feature] + slack >= 0
-    is_above = minimum(left, right) + slack >= judge.lower - answer
-    return is_ordered & is_above & (maximum(left, right) - slack <= judge.upper - answer)
+    is_above = minimum(left, right) + slack >= judge.lower
+    return is_ordered & is_above & (maximum(left, right) - slack <= judge.upper)
 
 
 @helper
@@ -132,11 +130,8 @@ def note_children(judge: Judge, table: Candidates, node: Node) -> None:
     for cell in strides(0, table.size):
         is_best = load(table.keys, cell) == judge.key
         if bits(is_best):
-            left, right = answer_changes(judge, table, node, cell)
-            judge.middle = (
-                node.planes[node.n_channels].mean
-                + lane_max(where(is_best, left + right, NO_GAIN)) / 2
-            )
+            left, right = child_answers(judge, table, node, cell)
+            judge.middle = lane_max(where(is_best, left + right, NO_GAIN)) / 2
             judge.left_weight = node.weight_sums[cell + lowest_bit(bits(is_best))]
 
 

@@ -4,7 +4,6 @@ Rows join a child one by one, in the feature's order. A tree of partial sums ove
 eight branches to a vector, adds a row or finds the median in O(log n) and without a branch.
 """
 
-
 from ..language.compiler import helper, inline
 from ..language.memory import Floats, Ints, Longs, Struct
 from ..language.vectors import (
@@ -29,11 +28,12 @@ LANE_BITS = 3
 
 
 class Medians(Struct):
+    is_monotonic: bool
     n_rows: int
     target_ranks: Ints  # outputs x rows
     # Outputs x the node's rows:
     places: Ints  # each row's place in the target's order
-    ordered: Floats  # the targets in that order, measured from their median
+    ordered: Floats  # the targets in that order
     # The tree of sums. Each vector holds, for its eight branches, the sum of those before it.
     level_starts: Longs
     weights: Floats
@@ -70,7 +70,7 @@ def find_medians(medians: Medians, node: Node, items: Longs, spare: Longs) -> No
         for place in range(count):
             i = in_order[place] & ROW_MASK
             medians.places[output * stride + i] = place
-            medians.ordered[output * stride + place] = targets[i] - median
+            medians.ordered[output * stride + place] = targets[i]
             node.loss += weights[i] * maximum(targets[i] - median, median - targets[i])
 
 
@@ -85,6 +85,19 @@ def clear_sums(medians: Medians, count: int) -> int:
         store(medians.weights, i, splat(0.0))
         store(medians.totals, i, splat(0.0))
     return n_levels
+
+
+@inline
+def descend(medians: Medians, n_levels: int, count: int, weight: float) -> tuple[int, float, float]:
+    """The place at which the weights reach `weight`, how much of that is left for it to give, and
+    the total of the places before it."""
+    place, total = 0, 0.0
+    for level in range(n_levels - 1, -1, -1):
+        at = medians.level_starts[level] + (place << LANE_BITS)
+        branch = bit_count(bits(load(medians.weights, at) < weight) >> 1)
+        weight, total = weight - medians.weights[at + branch], total + medians.totals[at + branch]
+        place = minimum((place << LANE_BITS) + branch, count - 1 >> LANE_BITS * level)
+    return place, weight, total
 
 
 @helper
@@ -109,11 +122,12 @@ def sweep(
         medians.ordered[output * node.bag.stride :],
     )
     n_levels, weight, total = clear_sums(medians, count), 0.0, 0.0
+    centre = node.planes[output + 1].mean
     i, cell = (0, 0) if step > 0 else (count - 1, last_cell - 1)
-    for _ in range(count - 1):
+    for _n in range(count - 1):
         row = items[i] & ROW_MASK
         place, w = places[row], node.weights[row]
-        amount = w * ordered[place]
+        amount = w * (ordered[place] - centre)
         weight, total = weight + w, total + amount
         for level in range(n_levels):
             at, is_after = starts[level] + (place & -LANES), iota() > place & LANES - 1
@@ -122,17 +136,14 @@ def sweep(
             place >>= LANE_BITS
         i += step
         if (items[i] ^ items[i - step]) >> ROW_BITS:
-            place, remaining, total_below = 0, weight / 2, 0.0
-            for level in range(n_levels - 1, -1, -1):
-                at = starts[level] + (place << LANE_BITS)
-                branch = bit_count(bits(load(weights, at) < remaining) >> 1)
-                remaining, total_below = (
-                    remaining - weights[at + branch],
-                    total_below + totals[at + branch],
-                )
-                place = minimum((place << LANE_BITS) + branch, count - 1 >> LANE_BITS * level)
-            found[cell] = ordered[place]
-            medians.losses[cell] += total - 2 * total_below - 2 * remaining * ordered[place]
+            place, remaining, total_below = descend(medians, n_levels, count, weight / 2)
+            medians.losses[cell] += (
+                total - 2 * total_below - 2 * remaining * (ordered[place] - centre)
+            )
+            if medians.is_monotonic:
+                place, _, _ = descend(medians, n_levels, count, weight / 2 * (1 - TIE))
+                following, _, _ = descend(medians, n_levels, count, weight / 2 * (1 + TIE))
+                found[cell] = ordered[place] / 2 + ordered[following] / 2
             cell += step
 
 

@@ -1,0 +1,1 @@
+"""quickwood beside its peers: python -m benchmarks --help"""

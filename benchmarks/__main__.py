@@ -1,0 +1,32 @@
+"""Time quickwood beside its peers. Run nothing else meanwhile."""
+
+import argparse
+import importlib
+from pathlib import Path
+
+SUITES = ["forests", "accuracy", "family", "categories", "files", "serving", "startup"]
+
+
+def main():
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument(
+        "suites", nargs="*", metavar="suite", help=f"of {', '.join(SUITES)}; all by default"
+    )
+    parser.add_argument(
+        "--data", type=Path, help="a folder of NAME.parquet; without it, data is generated"
+    )
+    parser.add_argument(
+        "--only", nargs="+", metavar="WORD", help="run the cases whose names hold a word"
+    )
+    parser.add_argument("--trees", type=int, default=100)
+    parser.add_argument("--threads", type=int, default=2)
+    options = parser.parse_args()
+    if unknown := set(options.suites) - set(SUITES):
+        parser.error(f"there is no suite {unknown.pop()}")
+    for suite in options.suites or SUITES:
+        print(f"\n## {suite}\n")
+        importlib.import_module(f"benchmarks.{suite}").run(options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,221 @@
+"""What a model knows of its columns, and how it turns users' rows into a matrix of numbers."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from functools import cached_property
+from typing import Any, NoReturn
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.utils.validation import _check_categorical_features
+
+from ..kernels.language.memory import Array
+from ..kernels.walk import MAX_COLUMNS
+from .column import PLAIN, Column, describe_column
+from .containers import Table, open_table
+from .sparse import read_sparse
+from .values import DURATION, MISSING, NUMBER
+
+MAX_ROWS = 2**30  # a tree has fewer than twice as many nodes, which are numbered in 31 bits
+FEW_CELLS = 1000  # up to here, reading cell by cell beats reading column by column
+FLOATS = np.dtype(np.float64), np.dtype(np.float32)
+NO_SPARSE_LEVELS = "Categorical features not supported with sparse inputs."
+
+Distinct = tuple[list[Any], Array]
+
+
+@dataclass(frozen=True)
+class Schema:
+    n_features: int
+    names: tuple[str, ...] | None = None
+    special: dict[int, Column] = field(default_factory=dict)  # all but the plain numbers
+
+    def __getitem__(self, index: int) -> Column:
+        return self.special.get(index, PLAIN)
+
+    def name_of(self, index: int) -> str:
+        return repr(self.names[index]) if self.names else str(index)
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Whether a matrix of numbers can be used as it is."""
+        return all(c.kind == NUMBER and c.levels is None for c in self.special.values())
+
+    @cached_property
+    def level_counts(self) -> Array:
+        """For each column, its levels if they have no order, and otherwise 0."""
+        counts = np.zeros(self.n_features, np.int64)
+        counts[list(self.special)] = [c.n_unordered_levels for c in self.special.values()]
+        return counts
+
+    def encode(self, X: Any, owner: str, *, for_training: bool = False) -> Any:
+        """A float32 or float64 matrix, or a CSR array. `owner` is the model's name, for messages."""
+        if (
+            type(X) is np.ndarray
+            and X.ndim == 2
+            and X.dtype in FLOATS
+            and self.is_numeric
+            and len(X)
+        ):
+            self._check_width(X.shape[1], owner)
+            return self._finite(X)
+        if issparse(X):
+            if not self.is_numeric:
+                raise NotImplementedError(NO_SPARSE_LEVELS)
+            matrix = read_sparse(X, allows_missing=not for_training)
+            self._check_width(matrix.shape[1], owner)
+            return matrix
+        if type(X) is dict and self.names:
+            return self._encode_rows([X], self._places_among(X, self.names))
+        table = open_table(X)
+        if self.names and table.columns is not None:
+            places = {name: place for place, name in enumerate(table.columns)}
+            chosen = [places[name] for name in self._places_among(places, self.names)]
+        else:
+            self._check_width(table.shape[1], owner)
+            chosen = list(range(self.n_features))
+        # Some libraries round durations on their way to Python.
+        has_durations = any(column.kind == DURATION for column in self.special.values())
+        if table.columns and table.shape[0] * table.shape[1] <= FEW_CELLS and not has_durations:
+            with suppress(ValueError):  # by column, the error can name the likeliest culprit
+                return self._encode_rows(table.rows(), chosen)
+        return self._encode_columns(table, chosen, {})
+
+    def _places_among(self, given: Any, names: tuple[str, ...]) -> Sequence[Any]:
+        if missing := [name for name in names if name not in given]:
+            alike = get_close_matches(missing[0], [str(n) for n in given if n not in names], 1)
+            hint = f" Did you mean {alike[0]!r} for {missing[0]!r}?" if alike else ""
+            more = f" and {len(missing) - 5} more" if len(missing) > 5 else ""
+            raise ValueError(
+                f"X lacks the column(s) {', '.join(map(repr, missing[:5]))}{more}.{hint}"
+            )
+        return names
+
+    def _check_width(self, n_columns: int, owner: str) -> None:
+        if n_columns != self.n_features:
+            raise ValueError(
+                f"X has {n_columns} features, but {owner} is expecting {self.n_features} features as input."
+            )
+
+    def _finite(self, matrix: Array) -> Array:
+        if np.count_nonzero(np.isinf(matrix)):
+            row, index = np.argwhere(np.isinf(matrix))[0]
+            raise ValueError(
+                f"Input X contains infinity in column {self.name_of(index)}, row {row}. Use NaN "
+                "for a missing value."
+            )
+        return matrix
+
+    def _encode_rows(self, rows: Sequence[Any], places: Sequence[Any]) -> Array:
+        numbers, special = [], self.special
+        try:
+            for row in rows:
+                for index, place in enumerate(places):
+                    value = row[place]
+                    is_plain = type(value) in (float, int) and index not in special
+                    numbers.append(value if is_plain else self[index].number_of(value))
+        except (TypeError, ValueError) as error:
+            self._blame(index, error)
+        return self._finite(np.array(numbers, np.float64).reshape(len(rows), -1))
+
+    def _encode_columns(self, table: Table, places: list[int], seen: dict[int, Distinct]) -> Array:
+        is_plain = [
+            table.is_plain(place) and self[index].kind == NUMBER and self[index].levels is None
+            for index, place in enumerate(places)
+        ]
+        is_narrow = all(
+            table.is_narrow(place) if is_plain[index] else 0 < len(self[index].levels or ()) < 2**24
+            for index, place in enumerate(places)
+        )
+        dtype = np.float32 if is_narrow else np.float64
+        if all(is_plain):
+            return self._finite(table.numbers(places, dtype))
+        matrix, plain = (
+            np.empty((table.shape[0], len(places)), dtype, order="F"),
+            np.flatnonzero(is_plain),
+        )
+        if len(plain):
+            matrix[:, plain] = table.numbers([places[index] for index in plain], dtype)
+        for index in np.flatnonzero(np.logical_not(is_plain)).tolist():
+            column = self[index]
+            measured = table.measures(places[index]) if column.levels is None else None
+            if measured and measured[0] == column.kind:
+                matrix[:, index] = measured[1]
+            else:
+                values, codes = seen.get(index) or table.distinct(places[index])
+                matrix[:, index] = self._numbers_of(index, values, codes)[codes]
+        return self._finite(matrix)
+
+    def _numbers_of(self, index: int, values: list[Any], codes: Array) -> Array:
+        numbers, column = np.full(len(values), np.nan), self[index]
+        used = np.flatnonzero(np.bincount(codes, minlength=len(values))).tolist()
+        if column.levels is None:  # of "1.5" and "oops", the second is the one to complain of
+            used.sort(key=lambda code: str(values[code]).strip("+-.0123456789") == "")
+        try:
+            numbers[used] = [column.number_of(values[code]) for code in used]
+        except (TypeError, ValueError) as error:
+            self._blame(index, error)
+        return numbers
+
+    def _blame(self, index: int, error: Exception) -> NoReturn:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"Column {self.name_of(index)} of X cannot be read: {error}.") from None
+
+    def reads_like(self, other: "Schema") -> bool:
+        """Whether both turn the same rows into the same numbers."""
+        return (self.n_features, self.names) == (other.n_features, other.names) and all(
+            (self[i].kind, self[i].levels) == (other[i].kind, other[i].levels)
+            for i in self.special | other.special
+        )
+
+    def with_columns(self, changed: dict[int, Column]) -> "Schema":
+        return replace(self, special=self.special | changed)
+
+
+def learn_schema(X: Any, categorical_features: Any, owner: str) -> tuple[Schema, Any]:
+    """Decide how to read each column of the training rows, and read them."""
+    shape = getattr(X, "shape", ())
+    if len(shape) == 2 and (shape[0] > MAX_ROWS or shape[1] > MAX_COLUMNS):
+        raise ValueError(
+            f"X is {shape}; the limits are {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns."
+        )
+    by_dtype = isinstance(categorical_features, str)
+    table = X if issparse(X) else open_table(X)
+    chosen = None if by_dtype else _check_categorical_features(table, categorical_features)
+    if issparse(X):
+        if chosen is not None:
+            raise NotImplementedError(NO_SPARSE_LEVELS)
+        matrix = read_sparse(X, allows_missing=False)
+        return Schema(matrix.shape[1]), matrix
+    schema = Schema(
+        table.shape[1], None if table.columns is None else tuple(map(str, table.columns))
+    )
+    if (
+        chosen is None
+        and isinstance(getattr(table, "cells", None), np.ndarray)
+        and table.is_plain(0)
+    ):
+        dtype = np.float32 if table.is_narrow(0) else np.float64
+        return schema, schema.encode(np.asarray(table.cells, dtype), owner)
+
+    special, seen = {}, {}
+    for index in range(table.shape[1]):
+        is_category = (
+            (table.is_category(index) or None)
+            if by_dtype
+            else chosen is not None and bool(chosen[index])
+        )
+        if table.is_plain(index) and not is_category:
+            continue
+        if not is_category and (measured := table.measures(index)):
+            special[index] = Column(MISSING if np.isnan(measured[1]).all() else measured[0])
+            continue
+        seen[index] = table.distinct(index)
+        try:
+            special[index] = describe_column(*seen[index], is_category, table.is_ordered(index))
+        except (TypeError, ValueError) as error:
+            schema._blame(index, error)
+    schema = schema.with_columns({i: column for i, column in special.items() if column != PLAIN})
+    return schema, schema._encode_columns(table, list(range(table.shape[1])), seen)

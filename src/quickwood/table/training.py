@@ -1,0 +1,32 @@
+"""Everything that a fit learns from."""
+
+import zlib
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..kernels.language.memory import Array
+from .targets import Targets
+
+
+class TrainingSet(NamedTuple):
+    X: Any  # a matrix of floats, or a CSR array
+    level_counts: Array  # of each column that holds the codes of unordered levels, or 0
+    targets: Targets
+    weights: Array | None
+
+    def without_weightless_rows(self) -> tuple["TrainingSet", Array | None]:
+        """Such rows must have no effect, not even on the size of a bag. Also return those kept."""
+        if self.weights is None or self.weights.all():
+            return self, None
+        kept = np.flatnonzero(self.weights)
+        return self._replace(
+            X=self.X[kept], targets=self.targets.take(kept), weights=self.weights[kept]
+        ), kept
+
+    def fingerprint(self) -> int:
+        """Tells these rows from others, or from the same in another order."""
+        sample = self.X[:: self.X.shape[0] // 256 + 1, :: self.X.shape[1] // 64 + 1]
+        dense = sample if isinstance(sample, np.ndarray) else sample.toarray()
+        checksum = zlib.crc32(np.ascontiguousarray(self.targets.columns, "<f8").data)
+        return zlib.crc32(np.ascontiguousarray(np.nan_to_num(dense), "<f8").data, checksum)

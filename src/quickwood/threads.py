@@ -42,8 +42,14 @@ def in_background(
     n_threads: int,
     cancel: Callable[[], None] = lambda: None,
 ) -> Iterator[Iterator[Result]]:
-    """Provide the jobs' results in order. Leaving early, as on Ctrl-C, stops the rest."""
+    """Provide the jobs' results in order. Leaving early, as on Ctrl-C, stops the rest.
+
+    With 0 threads, the caller does each job when it asks for the result.
+    """
     load_kernels()
+    if n_threads == 0:
+        yield map(work, jobs)
+        return
     pool = ThreadPoolExecutor(n_threads, "quickwood")
     try:
         yield pool.map(work, jobs)

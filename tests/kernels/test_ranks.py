@@ -17,7 +17,7 @@ def test_ranks_number_the_distinct_values_in_both_layouts(n_rows, dtype):
     X = np.column_stack(
         [*rng.normal(size=(3, n_rows)), near_one, -near_one, edges, *counts]
     ).astype(dtype)
-    table = rank_columns(X, np.zeros(X.shape[1]), n_threads=2)
+    table = rank_columns(X, np.zeros(X.shape[1]), n_jobs=2)
     assert (table.by_row_below > 0) == (n_rows == 70_000)
     for x, column in zip(X.T, table.columns, strict=True):
         expected, width = np.unique(x, return_inverse=True)[1], f"u{column['width']}"

@@ -67,6 +67,30 @@ def test_large_nodes_are_exact_inside_their_bins(criterion, seed):
     )
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("criterion", CLASS_CRITERIA)
+def test_splits_among_many_classes_are_the_best(criterion, seed):
+    rng = np.random.default_rng(seed)
+    X = make_columns(rng, 300, has_gaps=seed % 2)
+    y = make_target(rng, X, criterion, n_classes=40)
+    check(
+        tree_for(criterion, max_depth=4, min_samples_leaf=1 + 5 * (seed // 2)),
+        X,
+        y,
+        make_weights(rng, 300),
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_absolute_error_is_exact_in_large_nodes(seed):
+    rng = np.random.default_rng(seed)
+    X = make_columns(rng, 280, has_gaps=seed % 2)
+    y = np.column_stack(
+        [make_target(rng, X, "absolute_error") for _ in range(1 + seed // 2)]
+    ).squeeze()
+    check(tree_for("absolute_error", max_depth=2), X, y, make_weights(rng, 280))
+
+
 @pytest.mark.parametrize("criterion", CRITERIA)
 @pytest.mark.parametrize("container", [np.asarray, csr_array])
 def test_cramped_buffers_change_no_tree(criterion, container, monkeypatch):

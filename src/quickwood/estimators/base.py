@@ -1,6 +1,5 @@
 """What every estimator shares: a fit that succeeds or changes nothing, and reading rows."""
 
-import copy
 from abc import ABCMeta, abstractmethod
 from dataclasses import replace
 from os import PathLike
@@ -14,6 +13,7 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
+from sklearn.utils._param_validation import validate_parameter_constraints
 
 from ..analysis.resolution import columns_needing_float64
 from ..forest.forest import Forest
@@ -48,7 +48,7 @@ class Model(BaseEstimator, metaclass=ABCMeta):
             How much each row counts. Rows of weight 0 have no effect.
         """
         self._validate_params()
-        draft = copy.copy(self)
+        draft = type(self).__new__(type(self))
         draft.__dict__.update(self.__dict__)
         draft._fit(X, y, sample_weight)
         self.__dict__ = draft.__dict__
@@ -97,6 +97,11 @@ class Model(BaseEstimator, metaclass=ABCMeta):
         """A mask of the categorical columns, or None if there are none."""
         columns = list(self.categories_)
         return np.isin(np.arange(self.n_features_in_), columns) if columns else None
+
+    def _validate_params(self) -> None:
+        """As scikit-learn's, without inspecting the signature each time."""
+        given = {name: getattr(self, name) for name in self._parameter_constraints}
+        validate_parameter_constraints(self._parameter_constraints, given, type(self).__name__)
 
     @abstractmethod
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None: ...

@@ -9,7 +9,6 @@ from typing import Any, NoReturn
 import numpy as np
 from sklearn.base import is_classifier
 
-from .. import threads
 from ..analysis.importance import impurity_importances
 from ..forest.forest import Forest
 from ..forest.predict import find_leaves, find_paths
@@ -180,7 +179,7 @@ class Ensemble(Model):
         )
         seeds, n_before = np.empty(self.n_estimators, np.int64), len(self._origins)
         derive_seeds(self._seed(), len(seeds), seeds)
-        growth = Growth(data, bagging, settings, threads.count_threads(self.n_jobs))
+        growth = Growth(data, bagging, settings, self.n_jobs)
         grown = self._finish_trees(growth.grow(seeds[n_before:], shows_progress=bool(self.verbose)))
         self._note_resolution(grown, data.X)
         self._forest = Forest.join([self._forest, grown], len(seeds)) if n_before else grown

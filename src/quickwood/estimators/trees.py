@@ -8,7 +8,6 @@ from sklearn.base import clone
 from sklearn.utils import Bunch, metadata_routing
 from sklearn.utils._param_validation import StrOptions
 
-from .. import threads
 from ..analysis.dependence import average_over_others
 from ..analysis.importance import impurity_importances
 from ..forest.arrays import TreeArrays
@@ -93,7 +92,7 @@ class SingleTree(Supervised):
         data = self._read_training_set(X, y, sample_weight, getattr(self, "class_weight", None))
         data, _ = data.without_weightless_rows()
         settings, bagging = self._settings(*data.X.shape), Bagging(data.X.shape[0], 0)
-        growth = Growth(data, bagging, settings, threads.count_threads(None))
+        growth = Growth(data, bagging, settings, self.n_jobs)
         self._origins = [
             Origin(
                 self._seed(), settings.criterion, settings.max_features, settings.features_per_tree

@@ -11,6 +11,7 @@ from ..kernels.language.memory import Array
 from ..kernels.paths import find_parents
 from ..kernels.walk import Trees
 from .ragged import Ragged, RaggedBuilder
+from .sparse import Jumps
 
 PARTS = "nodes", "shares", "places", "leaf_weights", "impurities", "medians"
 
@@ -49,6 +50,8 @@ class Forest:
     def join(forests: Iterable["Forest"], n_trees: int) -> "Forest":
         builders = {part: RaggedBuilder(n_trees) for part in PARTS}
         for forest in forests:
+            if len(forest) == n_trees:
+                return forest
             for part, builder in builders.items():
                 builder.add(getattr(forest, part))
         parts: dict[str, Any] = {part: builder.finish() for part, builder in builders.items()}
@@ -75,6 +78,10 @@ class Forest:
         ancestry = Ancestry(*np.zeros((2, len(nodes)), np.int32))
         find_parents(nodes, len(nodes), *ancestry)
         return ancestry
+
+    @cached_property
+    def jumps(self) -> Jumps:
+        return Jumps(self.compiled, self.ancestry.depths)
 
     @cached_property
     def hardened(self) -> "Forest":

@@ -9,36 +9,34 @@ from scipy.sparse import csr_array
 from .. import threads
 from ..kernels.language.memory import Array
 from ..kernels.paths import trace_paths
-from ..kernels.walk import ADD_OUT_OF_BAG, AVERAGE, RECORD, WALKERS, visit_leaves
+from ..kernels.walk import ADD_OUT_OF_BAG, AVERAGE, LEAVES, RECORD, WALKERS, visit_leaves
 from .forest import Forest
+from .sparse import in_dense_blocks
 
 CHUNK_BYTES = 2**22  # of rows and their answers, read again by every tree
 MAX_WALKS = 2**22  # a job of this many rows x trees is over soon enough for Ctrl-C
-SPARSE_BLOCK_BYTES = 2**24
 MIN_WALKS = 2**14  # one of fewer is not worth a thread
+ALL_ROWS = slice(0, None)
 NO_TOTALS, NO_NOTES = np.empty(0), np.empty(0, np.int64)
 
 
 def _visit(forest: Forest, X: Any, task: int, totals: Array, notes: Array) -> None:
     if isinstance(X, np.ndarray):
         cells = np.ascontiguousarray(X).view(np.uint8)
-        visit_leaves(forest.compiled, cells, X.itemsize == 4, len(X), task, totals, notes)
-        return
-    # Sparse rows borrow a block of zeros, a few at a time, at a cost of their entries alone.
-    n_rows, n_columns = X.shape
-    step = min(max(1, SPARSE_BLOCK_BYTES // (n_columns * X.dtype.itemsize)), n_rows)
-    block = np.zeros((step, n_columns), X.dtype)
-    cells = np.repeat(np.arange(n_rows) % step * n_columns, np.diff(X.indptr)) + X.indices
-    for first in range(0, n_rows, step):
-        rows = slice(first, min(first + step, n_rows))
-        entries = slice(X.indptr[rows.start], X.indptr[rows.stop])
-        block.ravel()[cells[entries]] = X.data[entries]
-        _visit(forest, block[: rows.stop - first], task, totals[rows], notes[rows])
-        block.ravel()[cells[entries]] = 0
+        visit_leaves(forest.compiled, cells, X.itemsize, len(X), task, totals, notes)
+    elif forest.jumps.beats_walking(X):
+        leaves = forest.jumps.find_leaves(X).view(np.uint8)
+        visit_leaves(forest.compiled, leaves, LEAVES, X.shape[0], task, totals, notes)
+    else:
+        for rows, block in in_dense_blocks(X):
+            _visit(forest, block, task, totals[rows], notes[rows])
 
 
 def _in_chunks(forest: Forest, X: Any, n_jobs: int | None, work: Callable[[slice], None]) -> None:
     n_rows, n_walks = X.shape[0], X.shape[0] * len(forest)
+    if n_walks < MIN_WALKS and n_rows < WALKERS:
+        work(ALL_ROWS)
+        return
     n_threads = (
         1 if n_walks < 2 * MIN_WALKS else min(threads.count_threads(n_jobs), n_walks // MIN_WALKS)
     )

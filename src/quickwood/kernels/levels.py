@@ -78,10 +78,10 @@ def order_column(levels: Levels, root: Node, column: int, n_sampled: int, seed: 
     spread = math.sqrt(variance) if variance > 0 else 1.0
     for level in range(n_levels):
         evidence = (totals[level] - weights[level] * mean) / spread
-        place = (evidence + random.normal(seed, level) * math.sqrt(1 + weights[level])) / (
+        estimate = (evidence + random.normal(seed, level) * math.sqrt(1 + weights[level])) / (
             1 + weights[level]
         )
-        levels.items[level] = (sort_key(place) >> 33) + 2**30 << ROW_BITS | level
+        levels.items[level] = (sort_key(estimate) >> 33) + 2**30 << ROW_BITS | level
     in_order, places = (
         sort_by_rank(levels.items, n_levels, levels.spare_items),
         levels.places[levels.starts[column] :],

@@ -124,11 +124,13 @@ def add_answer(leaf: TreeNode, shares: Records[Share], total: Floats) -> None:
 
 # What `visit_leaves` does on arrival.
 AVERAGE, ADD_OUT_OF_BAG, RECORD = 0, 1, 2
+# What it is given: rows of float32 or float64, or else the leaves that they reach.
+SINGLE, DOUBLE, LEAVES = 4, 8, 0
 
 
 @kernel
 def visit_leaves(
-    trees: Trees, X: Bytes, is_single: bool, n_rows: int, task: int, totals: Floats, notes: Longs
+    trees: Trees, X: Bytes, form: int, n_rows: int, task: int, totals: Floats, notes: Longs
 ) -> None:
     """Send every row of a C-ordered X down every tree, in order, so that sums keep their bits.
 
@@ -157,8 +159,9 @@ def visit_leaves(
                     count += 1 - (
                         notes[first_row + row] >> tree & 1 if task == ADD_OUT_OF_BAG else 0
                     )
-            block = X[first_row * trees.n_features * (4 if is_single else 8) :]
-            walk(trees, first_tree, block, is_single, row_bits, walkers, count, leaves)
+            block = X[first_row * trees.n_features * form :]
+            if form != LEAVES:
+                walk(trees, first_tree, block, form == SINGLE, row_bits, walkers, count, leaves)
             for tree in range(first_tree, last_tree):
                 reached, shares = (
                     leaves[(tree - first_tree) << row_bits :],
@@ -166,6 +169,8 @@ def visit_leaves(
                 )
                 for i in range(n_here):
                     row, node = first_row + i, starts[first_tree] + reached[i]
+                    if form == LEAVES:
+                        node = view(X, np.int64)[row * trees.count + tree]
                     if task == RECORD:
                         notes[row * trees.count + tree] = node - starts[tree]
                     elif task == AVERAGE or not notes[row] >> tree & 1:

@@ -30,13 +30,13 @@ class Growth:
     """One training set, ready to grow any trees from."""
 
     def __init__(
-        self, data: TrainingSet, bagging: Bagging, settings: Settings, n_threads: int
+        self, data: TrainingSet, bagging: Bagging, settings: Settings, n_jobs: int | None
     ) -> None:
-        self.data, self.bagging, self.settings, self.n_threads = data, bagging, settings, n_threads
+        self.data, self.bagging, self.settings, self.n_jobs = data, bagging, settings, n_jobs
         # Weights that decide the draws do not count again in the splits.
         weights = data.weights if bagging.weights is None else None
         self.examples = arrange_examples(data.targets, weights, settings.balances_each_bag)
-        self.source = Source(data.X, data.level_counts, settings, n_threads)
+        self.source = Source(data.X, data.level_counts, settings, n_jobs)
         self.bag_size = min(bagging.n_draws or bagging.n_rows, bagging.n_rows)
         self.cancelled = np.zeros(1, np.uint8)
         self.places = None
@@ -47,8 +47,11 @@ class Growth:
 
     def grow(self, seeds: Array, *, shows_progress: bool = False) -> Forest:
         work = self.bagging.n_rows * self.settings.max_features * len(seeds)
-        n_threads = min(self.n_threads, work // MIN_WORK + 1, len(seeds))
-        n_batches = n_threads * (2 if n_threads > 1 else 1)
+        # Even one long job goes to a thread, which leaves this one free to hear Ctrl-C.
+        n_threads = work // MIN_WORK and min(
+            threads.count_threads(self.n_jobs), work // MIN_WORK, len(seeds)
+        )
+        n_batches = 2 * n_threads if n_threads > 1 else 1
         size = max(1, min(BATCH_ROWS // self.bag_size, -(-len(seeds) // n_batches)))
         local = threading.local()
 

@@ -26,7 +26,7 @@ DENSE_SHARE = 0.125  # and likewise if this share of the cells is not zero
 class Source:
     """Ranks for an exact search, the values themselves for random thresholds, or sparse ranks."""
 
-    def __init__(self, X: Any, level_counts: Array, settings: Settings, n_threads: int) -> None:
+    def __init__(self, X: Any, level_counts: Array, settings: Settings, n_jobs: int | None) -> None:
         self.n_rows, self.n_columns = X.shape
         self.is_sparse = issparse(X)
         if self.is_sparse:
@@ -39,7 +39,7 @@ class Source:
                 self.entries.values[:, None], (len(self.entries.values), self.n_columns)
             )
         elif not settings.has_random_thresholds:
-            self.ranks = rank_columns(X, level_counts, n_threads)
+            self.ranks = rank_columns(X, level_counts, n_jobs)
         self.values = Matrix(X)
 
     def _rows_worth_sorting(self, density: float, settings: Settings) -> int:

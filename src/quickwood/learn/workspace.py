@@ -21,12 +21,14 @@ from ..kernels.split.medians import Medians
 from ..kernels.split.node import Node, Plane
 from ..kernels.split.order import Order
 from ..kernels.split.search import Search
+from ..kernels.split.sweeps import MANY_CLASSES, Sweep
 from ..kernels.tree import Impurity, Share, TreeNode
 from ..kernels.writer import Extent, Gap, Writer
 from .settings import Settings
 from .source import Source
 
-MIN_CELLS, MAX_CELLS = 128, 4096
+MARGIN = 4 * LANES
+MIN_CELLS, MAX_CELLS = 256, 4096
 MAX_SUMS = 2**19  # channels x cells, unless that leaves fewer than MIN_CELLS
 MAX_LEVELS = 11  # of an eight-way tree over as many rows as there can be
 RANKS_AT_HAND = 2**22  # or those of four draws, if that is more
@@ -34,15 +36,19 @@ RANKS_AT_HAND = 2**22  # or those of four draws, if that is more
 
 def _room(count: int) -> int:
     """Whole vectors, with some to run past the end into and to keep planes off one cache set."""
-    return (count + 4 * LANES) // LANES * LANES
+    return count // LANES * LANES + MARGIN
 
 
-def _count_cells(n_channels: int) -> int:
-    return min(max(MAX_SUMS // n_channels // LANES * LANES, MIN_CELLS), MAX_CELLS)
+def _count_cells(n_channels: int, bag_size: int) -> int:
+    return max(min(MAX_SUMS // n_channels, MAX_CELLS, bag_size) // LANES * LANES, MIN_CELLS)
 
 
 def make_node(settings: Settings, bag_size: int, n_targets: int, n_channels: int) -> Node:
-    rows, cells, by_class = _room(bag_size), _room(_count_cells(n_channels)), n_targets == 0
+    rows, cells, by_class = (
+        _room(bag_size),
+        _room(_count_cells(n_channels, bag_size)),
+        n_targets == 0,
+    )
     counts_rows = settings.min_rows_in_leaf > 1
     bag = Bag(
         n_planes=2 + n_targets,
@@ -115,24 +121,36 @@ def make_medians(settings: Settings, target_ranks: Array, rows: int) -> Medians:
         n_rows=n_rows,
         target_ranks=target_ranks,
         places=np.empty(n_outputs * rows, np.int32),
+        positions=np.empty(n_outputs * rows, np.int32),
         ordered=np.empty(n_outputs * rows),
         level_starts=np.empty(MAX_LEVELS, np.int64),
         weights=scratch(tree_size),
         totals=scratch(tree_size),
-        left_medians=scratch(rows),
-        right_medians=scratch(rows),
-        losses=scratch(rows),
     )
 
 
+def make_sweep(rows: int, n_channels: int) -> Sweep:
+    names = (
+        "left_weights",
+        "losses",
+        "left_medians",
+        "right_medians",
+        "weights",
+        "joined",
+        "right_losses",
+    )
+    floats = dict(zip(names, scratch(len(names) * rows).reshape(-1, rows), strict=True))
+    return Sweep(labels=np.empty(rows, np.int32), class_weights=np.empty(n_channels), **floats)
+
+
 def make_search(settings: Settings, source: Source, node: Node, n_channels: int) -> Search:
-    rows, cells, capacity = node.bag.stride, node.stride, _count_cells(n_channels)
+    rows, cells, capacity = node.bag.stride, node.stride, node.stride - MARGIN
     draws = make_draws(settings, source, rows)
     histogram = Histogram(cells=scratch(min(len(draws.drawn), capacity // LANES) * BLOCK, np.int32))
     if not node.by_class:
         histogram.row_quads, histogram.quads = scratch(QUAD * LANES), scratch(QUAD * cells)
         histogram.losses, histogram.paths = scratch(cells), scratch((n_channels + 1) * cells)
-    return Search(
+    search = Search(
         by_gain_ratio=settings.criterion == "gain_ratio",
         draws=draws,
         table=Candidates(
@@ -151,6 +169,9 @@ def make_search(settings: Settings, source: Source, node: Node, n_channels: int)
         spare_items=np.empty(rows + SORT_MARGIN, np.int64),
         sums_before=np.empty(n_channels + 2),
     )
+    if search.judge.is_absolute or (node.by_class and n_channels > MANY_CLASSES):
+        search.sweep = make_sweep(rows, n_channels)
+    return search
 
 
 def make_writer(

@@ -157,6 +157,8 @@ def list_distinct(cells: list[Any]) -> tuple[list[Any], Array]:
 
 
 def open_table(X: Any) -> Table:
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
+        return Table(X)
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError("X is a lazy table. Collect it first.")

@@ -13,7 +13,9 @@ CACHED_BYTES = 2**20  # a table this small is quick to read in any layout
 DEEP_NODE_SHARE = 16  # with fewer than one row in 16, a node wastes most of a column's cache lines
 
 
-def rank_columns(X: Array, level_counts: Array, n_threads: int, *, by_row: bool = True) -> Ranks:
+def rank_columns(
+    X: Array, level_counts: Array, n_jobs: int | None, *, by_row: bool = True
+) -> Ranks:
     n_rows, n_columns = X.shape
     matrix, columns = Matrix(X), np.zeros(n_columns, Column.dtype)
     columns["n_levels"] = level_counts
@@ -21,6 +23,7 @@ def rank_columns(X: Array, level_counts: Array, n_threads: int, *, by_row: bool 
     by_column = np.empty(X.size * MAX_WIDTH, np.uint8)
     table = Ranks(n_rows=n_rows, n_columns=n_columns, columns=columns, by_column=by_column)
     block = max(1, BLOCK_CELLS // n_rows)
+    n_threads = threads.count_threads(n_jobs) if block < n_columns else 1
 
     def rank_block(first: int) -> None:
         count = min(block, n_columns - first)

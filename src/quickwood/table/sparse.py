@@ -38,7 +38,7 @@ def rank_entries(X: Any) -> SparseRanks:
     columns = csc_array(X, copy=True)
     columns.eliminate_zeros()
     values = np.append(columns.data, np.zeros(1, columns.dtype))
-    table = rank_columns(values[:, None], np.zeros(1), n_threads=1, by_row=False)
+    table = rank_columns(values[:, None], np.zeros(1), n_jobs=1, by_row=False)
     ranks = table.by_column.view(f"u{table.columns['width'][0]}")[: len(values)]
     distinct = np.empty(int(ranks.max()) + 1)
     distinct[ranks] = values

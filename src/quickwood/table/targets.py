@@ -36,9 +36,12 @@ class Targets:
 def as_columns(y: Any, n_rows: int, dtype: type | None) -> Array:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    if nw.dependencies.is_into_series(y) or nw.dependencies.is_into_dataframe(y):
-        y = _without_nulls(nw.from_native(y, allow_series=True, eager_only=True))
-    checked: Array = check_array(y, dtype=dtype, ensure_2d=False, input_name="y")
+    if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuf" and np.isfinite(y).all():
+        checked = np.asarray(y, dtype)  # the general check takes longer than a small tree
+    else:
+        table = nw.from_native(y, allow_series=True, pass_through=True)
+        given = _without_nulls(table) if isinstance(table, nw.Series | nw.DataFrame) else y
+        checked = check_array(given, dtype=dtype, ensure_2d=False, input_name="y")
     if len(checked) != n_rows:
         raise ValueError(
             f"X and y have inconsistent numbers of samples: {n_rows} rows, {len(checked)} targets."

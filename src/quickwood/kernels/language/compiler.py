@@ -4,17 +4,22 @@ Annotations fix each function's one signature, so the first use compiles all the
 """
 
 import functools
+import gc
 import hashlib
 import inspect
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar
 
 import numba
 import platformdirs
 from llvmlite import binding, ir
-from numba.core import codegen, compiler, compiler_lock, event
+from numba.core import caching, codegen, compiler, compiler_lock, event
+from numba.core.compiler_machinery import PassManager
+from numba.core.typed_passes import NopythonTypeInference
+from numba.core.untyped_passes import FixupArgs, IRProcessing, TranslateByteCode
 from numba.core.typing.templates import infer_global, make_concrete_template
 from numba.extending import lower_builtin
 
@@ -50,6 +55,22 @@ class _HelperLibrary(codegen.JITCodeLibrary):
         self._finalized = True
 
 
+class _LeanPipeline(compiler.CompilerBase):
+    """Only the passes that kernels need; the others take a fifth of the time and find nothing.
+
+    Without them, a variable keeps one type throughout its function.
+    """
+
+    def define_pipelines(self) -> list[Any]:
+        passes = PassManager("quickwood")
+        for step in TranslateByteCode, FixupArgs, IRProcessing, NopythonTypeInference:
+            passes.add_pass(step)
+        lowering = compiler.DefaultPassBuilder.define_nopython_lowering_pipeline(self.state)
+        passes.passes.extend(lowering.passes)
+        passes.finalize()
+        return [passes]
+
+
 def _declare(function: Callable[P, R], *, forceinline: bool) -> Callable[P, R]:
     signature = _signature(function)
     template = make_concrete_template(function.__name__, function, [signature])
@@ -61,15 +82,12 @@ def _declare(function: Callable[P, R], *, forceinline: bool) -> Callable[P, R]:
         if not compiled:
             flags = compiler.Flags()
             flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-            flags.no_rewrites, flags.nrt, flags.error_model = True, False, "numpy"
+            flags.nrt, flags.error_model = False, "numpy"
             flags.forceinline = forceinline
             library = _HelperLibrary(context.codegen(), function.__qualname__)
             shape = signature.args, signature.return_type
-            compiled.append(
-                compiler.compile_internal(
-                    context.typing_context, context, library, function, *shape, flags, {}
-                )
-            )
+            pipeline = _LeanPipeline(context.typing_context, context, library, *shape, flags, {})
+            compiled.append(pipeline.compile_extra(function))
         context.add_linking_libs([compiled[0].library])
         _, result = context.call_internal_no_propagate(
             builder, compiled[0].fndesc, signature, arguments
@@ -104,6 +122,19 @@ def cache_folder() -> Path:
     return Path(root, "quickwood", digest.hexdigest()[:16])
 
 
+def _open_cache(function: Callable[..., Any]) -> Any:
+    """None if there is nowhere to write, in which case every process compiles for itself."""
+    folder, shared = cache_folder(), numba.config.CACHE_DIR
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        numba.config.CACHE_DIR = str(folder)
+        return caching.FunctionCache(function)
+    except (OSError, RuntimeError):
+        return None
+    finally:
+        numba.config.CACHE_DIR = shared
+
+
 class _Notice(event.Listener):
     shown = False
 
@@ -133,25 +164,32 @@ class kernel(Generic[P, R]):
 
     def load(self) -> None:
         options = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-        dispatcher = numba.njit(**options)(self.function)
-        folder, shared = cache_folder(), numba.config.CACHE_DIR
-        try:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            numba.config.CACHE_DIR = str(folder)
-            dispatcher.enable_caching()
-        except (OSError, RuntimeError):
-            pass  # nowhere to write: every process compiles for itself
-        finally:
-            numba.config.CACHE_DIR = shared
-        dispatcher.compile(_signature(self.function))
+        dispatcher, signature = numba.njit(pipeline_class=_LeanPipeline, **options)(self.function), _signature(self.function)
+        cache = _open_cache(self.function)
+        # Numba's own way to its cache first sets up the whole compiler, which is most of the wait.
+        if cache and (saved := cache._load_overload(signature, dispatcher.targetctx)):
+            dispatcher.add_overload(saved)
+        else:
+            dispatcher.compile(signature)
+            with suppress(OSError):
+                (cache or caching.NullCache()).save_overload(
+                    signature, dispatcher.overloads[signature.args]
+                )
         dispatcher.disable_compile()
         self.compiled = dispatcher
 
 
 def load_kernels() -> None:
     """Load every kernel from the disk cache, or compile it. Call this before starting threads."""
-    if kernel.waiting:
-        with compiler_lock.global_compiler_lock, event.install_listener("numba:compile", _Notice()):
+    if not kernel.waiting:
+        return
+    with compiler_lock.global_compiler_lock, event.install_listener("numba:compile", _Notice()):
+        was_collecting = gc.isenabled()
+        gc.disable()  # the compiler's objects live on, so searching them for garbage is time lost
+        try:
             while kernel.waiting:
                 kernel.waiting[-1].load()
                 kernel.waiting.pop()
+        finally:
+            if was_collecting:
+                gc.enable()

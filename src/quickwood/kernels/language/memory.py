@@ -5,6 +5,7 @@ but there is no length and no negative indexing, and elements are read as `int` 
 `float` whatever their width. A kernel therefore compiles once for every shape and read-only flag.
 """
 
+import ctypes
 import operator
 from collections.abc import MutableSequence
 from typing import Annotated, Any, ClassVar, get_args, get_origin
@@ -69,29 +70,37 @@ class Struct:
 
     dtype: ClassVar[np.dtype[np.void]]
     _numba_type_: ClassVar[StructType]
+    _addressed: ClassVar[dict[str, Any]]
+    _memory_type: ClassVar[Any]
 
     def __init_subclass__(cls) -> None:
         kinds = {name: numba_type(note) for name, note in cls.__annotations__.items()}
         cls._numba_type_ = StructType(f"{cls.__module__}.{cls.__name__}", kinds)
         cls.dtype = cls._numba_type_.dtype
+        cls._addressed = {name: kind for name, kind in kinds.items() if _storage(kind) == "uintp"}
+        layout = [
+            (name, np.ctypeslib.as_ctypes_type(_storage(kind))) for name, kind in kinds.items()
+        ]
+        cls._memory_type = type(cls.__name__, (ctypes.Structure,), {"_fields_": layout})
 
     def __init__(self, **fields: Any) -> None:
-        memory = np.zeros(1, self.dtype)
-        self.__dict__.update(memory=memory, address=memory.ctypes.data)
+        memory = self._memory_type()
+        self.__dict__.update(memory=memory, address=ctypes.addressof(memory))
         for name, value in fields.items():
-            setattr(self, name, value)
+            self.__setattr__(name, value)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        kind, _ = self._numba_type_.fields[name]
-        if isinstance(kind, PointerType | StructType):
-            self.__dict__[name] = value
-            value = _checked_address(name, kind, value)
-        self.memory[name] = value
+        kind = self._addressed.get(name)
+        if kind is not None:
+            if value.dtype != kind.dtype:
+                raise TypeError(f"{name} must be a {kind}")
+            self.__dict__[name], value = value, _address(value)
+        getattr(self._memory_type, name).__set__(self.memory, value)
 
     def __getattr__(self, name: str) -> Any:
         if name not in self._numba_type_.fields:
             raise AttributeError(name)
-        return self.memory[name].item()
+        return getattr(self.memory, name)
 
 
 def numba_type(annotation: Any) -> types.Type:
@@ -112,7 +121,7 @@ def scratch(size: int, dtype: DTypeLike = np.float64) -> Array:
     """Zeros that start on a cache line, so that no whole vector straddles two."""
     n_bytes = size * np.dtype(dtype).itemsize
     raw = np.zeros(n_bytes + CACHE_LINE, np.uint8)
-    start = -raw.ctypes.data % CACHE_LINE
+    start = -_address(raw) % CACHE_LINE
     return raw[start : start + n_bytes].view(dtype)
 
 
@@ -120,10 +129,15 @@ def _storage(kind: types.Type) -> str:
     return "uintp" if isinstance(kind, PointerType | StructType) else kind.name
 
 
-def _checked_address(name: str, kind: PointerType | StructType, value: Any) -> int:
-    value = value.memory if isinstance(kind, StructType) else value
-    if value.dtype != kind.dtype or not value.flags.c_contiguous:
-        raise TypeError(f"{name} must be a contiguous {kind}")
+def _address(value: Any) -> int:
+    if isinstance(value, Struct):
+        return int(value.address)
+    if value.flags.carray and value.size:  # writable, which allows a way that is twice as quick
+        return ctypes.addressof(
+            ctypes.c_char.from_buffer(value.view(np.uint8) if value.dtype.names else value)
+        )
+    if not value.flags.c_contiguous:
+        raise TypeError("kernels take contiguous arrays")
     return int(value.ctypes.data)
 
 

@@ -35,7 +35,7 @@ class Candidates(Struct):
     keys: Longs
     left_gains: Floats
     right_gains: Floats
-    # Absolute error cannot be scored from sums, so its children come ready-made.
+    has_losses: bool  # the children come ready-made, and are not scored from sums
     losses: Floats
     left_medians: Floats
     right_medians: Floats

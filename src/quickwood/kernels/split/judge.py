@@ -138,13 +138,13 @@ def note_children(judge: Judge, table: Candidates, node: Node) -> None:
 @helper
 def judge_candidates(judge: Judge, table: Candidates, node: Node) -> None:
     """Update the best split, and mark the table as empty. Its sums and gains stay readable."""
-    if node.by_class:
+    if node.by_class and not table.has_losses:
         add_up_classes(table, node)
     if judge.is_constrained:
         forbid(judge, table, node)
     top = splat(judge.gain)
     for cell in strides(0, table.size):
-        if judge.is_absolute:
+        if table.has_losses:
             on_left, on_right = splat(node.loss), 0 - load(table.losses, cell)
         else:
             on_left, on_right = score(node, cell)
@@ -160,7 +160,7 @@ def judge_candidates(judge: Judge, table: Candidates, node: Node) -> None:
     judge.gain, judge.key = best, lane_min(first)
     if judge.needs_children:
         note_children(judge, table, node)
-    table.size = 0
+    table.size, table.has_losses = 0, False
 
 
 @helper

@@ -21,8 +21,10 @@ from ..language.vectors import (
     where,
 )
 from ..sort import ROW_BITS, ROW_MASK, sort_by_rank
+from .candidates import Candidates
 from .judge import TIE
 from .node import Node
+from .sweeps import Sweep
 
 LANE_BITS = 3
 
@@ -32,16 +34,13 @@ class Medians(Struct):
     n_rows: int
     target_ranks: Ints  # outputs x rows
     # Outputs x the node's rows:
+    positions: Ints  # the rows in the target's order
     places: Ints  # each row's place in the target's order
     ordered: Floats  # the targets in that order
     # The tree of sums. Each vector holds, for its eight branches, the sum of those before it.
     level_starts: Longs
     weights: Floats
     totals: Floats
-    # For each distinct rank of the draw in hand, the children's medians and their summed loss.
-    left_medians: Floats
-    right_medians: Floats
-    losses: Floats
 
 
 @helper
@@ -69,7 +68,10 @@ def find_medians(medians: Medians, node: Node, items: Longs, spare: Longs) -> No
         node.planes[output + 1].mean = median
         for place in range(count):
             i = in_order[place] & ROW_MASK
-            medians.places[output * stride + i] = place
+            medians.places[output * stride + i], medians.positions[output * stride + place] = (
+                place,
+                i,
+            )
             medians.ordered[output * stride + place] = targets[i]
             node.loss += weights[i] * maximum(targets[i] - median, median - targets[i])
 
@@ -101,14 +103,8 @@ def descend(medians: Medians, n_levels: int, count: int, weight: float) -> tuple
 
 
 @helper
-def sweep(
-    medians: Medians,
-    node: Node,
-    output: int,
-    items: Longs,
-    step: int,
-    last_cell: int,
-    found: Floats,
+def grow_child(
+    medians: Medians, sweep: Sweep, node: Node, output: int, items: Longs, step: int
 ) -> None:
     """Grow the left child (step 1) or the right one (step -1), noting its loss at each threshold."""
     count, weights, totals, starts = (
@@ -123,7 +119,7 @@ def sweep(
     )
     n_levels, weight, total = clear_sums(medians, count), 0.0, 0.0
     centre = node.planes[output + 1].mean
-    i, cell = (0, 0) if step > 0 else (count - 1, last_cell - 1)
+    i, found = (0, sweep.left_medians) if step > 0 else (count - 1, sweep.right_medians)
     for _n in range(count - 1):
         row = items[i] & ROW_MASK
         place, w = places[row], node.weights[row]
@@ -136,25 +132,55 @@ def sweep(
             place >>= LANE_BITS
         i += step
         if (items[i] ^ items[i - step]) >> ROW_BITS:
+            cell = minimum(i, i - step)
             place, remaining, total_below = descend(medians, n_levels, count, weight / 2)
-            medians.losses[cell] += (
+            sweep.losses[cell] += (
                 total - 2 * total_below - 2 * remaining * (ordered[place] - centre)
             )
             if medians.is_monotonic:
                 place, _, _ = descend(medians, n_levels, count, weight / 2 * (1 - TIE))
                 following, _, _ = descend(medians, n_levels, count, weight / 2 * (1 + TIE))
                 found[cell] = ordered[place] / 2 + ordered[following] / 2
-            cell += step
 
 
 @helper
-def weigh_thresholds(medians: Medians, node: Node, items: Longs) -> None:
-    """Fill in the children of every threshold, from all the node's rows sorted by rank."""
-    last_cell = 0
-    for i in range(1, node.count):
-        last_cell += (items[i] ^ items[i - 1]) >> ROW_BITS != 0
-    for cell in strides(0, last_cell):
-        store(medians.losses, cell, splat(0.0))
+def sweep_medians(medians: Medians, sweep: Sweep, node: Node, items: Longs) -> None:
+    weight = 0.0
+    for i in range(node.count):
+        weight += node.weights[items[i] & ROW_MASK]
+        sweep.left_weights[i], sweep.losses[i] = weight, 0.0
     for output in range(node.n_channels):
-        sweep(medians, node, output, items, 1, last_cell, medians.left_medians)
-        sweep(medians, node, output, items, -1, last_cell, medians.right_medians)
+        grow_child(medians, sweep, node, output, items, 1)
+        grow_child(medians, sweep, node, output, items, -1)
+
+
+@helper
+def weigh_pairs(medians: Medians, table: Candidates, node: Node, ranks: Ints) -> None:
+    """The losses of the candidates that `tally_pairs` made from these ranks, without any median.
+
+    Each gap between two neighbouring targets is crossed by the lighter part of a child's weight.
+    """
+    size, base = padded(node.count), 0
+    table.losses, table.has_losses = table.right_gains, True
+    for cell in strides(0, table.size):
+        base = where(cell - base == size, cell, base)
+        cuts, left, loss = load(ranks, cell) + 1, load(node.weight_sums, cell), splat(0.0)
+        right = node.weight - left
+        for output in range(node.n_channels):
+            positions, ordered = (
+                medians.positions[output * node.bag.stride :],
+                medians.ordered[output * node.bag.stride :],
+            )
+            left_below, below = splat(0.0), 0.0
+            for place in range(node.count - 1):
+                weight = node.weights[positions[place]]
+                left_below = where(
+                    cuts > ranks[base + positions[place]], left_below + weight, left_below
+                )
+                below += weight
+                right_below = below - left_below
+                lighter = minimum(left_below, left - left_below) + minimum(
+                    right_below, right - right_below
+                )
+                loss += lighter * (ordered[place + 1] - ordered[place])
+        store(table.losses, cell, loss)

@@ -69,8 +69,8 @@ def tally_sorted(
     items: Longs,
     count: int,
     before: Floats,
-) -> tuple[int, int]:
-    """Append a cell for each distinct rank while there is room. Return the items and cells used.
+) -> int:
+    """Append a cell for each distinct rank while there is room, and return the items used.
 
     Items hold their ranks less `origin`. `before` holds each plane's sum over the rows below them,
     and moves past those used.
@@ -95,4 +95,4 @@ def tally_sorted(
     for plane in range(node.first_plane, node.n_planes):
         before[plane] = node.planes[plane].sums[cell]
     table.size = padded(cell + 1)
-    return used, cell + 1 - first
+    return used

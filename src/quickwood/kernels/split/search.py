@@ -1,16 +1,17 @@
 """Find the best threshold among a node's drawn features, exactly and mostly without sorting.
 
-    draws -> pairs or histogram -> candidates -> judge
-                         `-> ceilings -> refine --^
+    draws -> pairs, sides, a sweep or a histogram -> candidates -> judge
+                                        `-> ceilings -> refine --^
 
 All draws are binned before any is refined: the higher the best gain, the fewer cells stay open.
-Sparse columns and absolute error go straight to `refine`.
+The entries of a sparse column go straight to `refine`.
 """
 
 import numpy as np
 
 from ..language.compiler import helper
 from ..language.memory import Floats, Longs, Struct, view
+from ..language.vectors import LANES
 from ..sort import ROW_BITS, sort_by_rank
 from .candidates import FORBIDDEN, Candidates
 from .ceilings import Intervals, find_open_intervals
@@ -18,12 +19,15 @@ from .column import GOES_RIGHT
 from .draws import Draws, can_draw, draw_batch, ranks_of, start_drawing
 from .histogram import Histogram, tally_histograms
 from .judge import NO_GAIN, TIE, Judge, gain_ratio, judge_candidates
-from .medians import Medians, weigh_thresholds
+from .medians import Medians, sweep_medians, weigh_pairs
 from .node import Node
 from .pairs import tally_pairs
 from .refine import pick_rows, sum_the_rest, tally_sorted
+from .sides import tally_sides
+from .sweeps import Sweep, prefers_sweep, sweep_classes, tally_sweep
 
 FEW_ROWS = 48  # up to here, comparing all pairs beats a histogram
+FEW_ROWS_FOR_MEDIANS = 128  # and up to here, a sweep
 
 
 class Search(Struct):
@@ -33,6 +37,7 @@ class Search(Struct):
     histogram: Histogram
     intervals: Intervals
     medians: Medians
+    sweep: Sweep
     judge: Judge
     items: Longs
     spare_items: Longs
@@ -44,19 +49,12 @@ def add_sorted(
     search: Search, node: Node, index: int, origin: int, items: Longs, count: int, before: Floats
 ) -> None:
     """Add the thresholds among sorted items to the candidates, judging those whenever they fill."""
-    table, medians, n_cells = search.table, search.medians, 0
+    table, draw = search.table, search.draws.drawn[index]
     while count:
-        draw = search.draws.drawn[index]
-        used, n_new = tally_sorted(table, node, draw, index, origin, items, count, before)
-        if search.judge.is_absolute:
-            table.losses = medians.losses[n_cells:]
-            table.left_medians, table.right_medians = (
-                medians.left_medians[n_cells:],
-                medians.right_medians[n_cells:],
-            )
-        if search.judge.is_absolute or table.size == table.capacity:
+        used = tally_sorted(table, node, draw, index, origin, items, count, before)
+        if table.size == table.capacity:
             judge_candidates(search.judge, table, node)
-        items, count, n_cells = items[used:], count - used, n_cells + n_new
+        items, count = items[used:], count - used
 
 
 @helper
@@ -77,16 +75,26 @@ def search_intervals(search: Search, node: Node) -> None:
 
 
 @helper
-def search_by_sorting(search: Search, node: Node, index: int) -> None:
+def search_by_sweep(search: Search, node: Node, index: int) -> None:
+    draw = search.draws.drawn[index]
+    pick_rows(draw.ranks, node.count, draw.low - 1, draw.high, search.items)
+    items = sort_by_rank(search.items, node.count, search.spare_items)
+    if node.by_class:
+        sweep_classes(search.sweep, node, items)
+    else:
+        sweep_medians(search.medians, search.sweep, node, items)
+    first = 0
+    while first < node.count - 1:
+        tally_sweep(search.table, node, search.sweep, index, items, first)
+        judge_candidates(search.judge, search.table, node)
+        first += search.table.capacity
+
+
+@helper
+def search_entries(search: Search, node: Node, index: int) -> None:
     draw, before = search.draws.drawn[index], search.sums_before
     for plane in range(node.n_planes):
         before[plane] = 0.0
-    if not search.draws.stays_sparse:
-        pick_rows(draw.ranks, node.count, draw.low - 1, draw.high, search.items)
-        items = sort_by_rank(search.items, node.count, search.spare_items)
-        weigh_thresholds(search.medians, node, items)
-        add_sorted(search, node, index, draw.low - 1, items, node.count, before)
-        return
     count, n_negative = draw.n_entries, 0
     # Both buffers leave a slot free before the entries.
     items = sort_by_rank(view(draw.ranks, np.int64)[1:], count, search.spare_items[1:])
@@ -103,27 +111,46 @@ def search_by_sorting(search: Search, node: Node, index: int) -> None:
 
 
 @helper
+def search_histograms(search: Search, node: Node, first: int, end: int) -> int:
+    table, drawn, judge = search.table, search.draws.drawn, search.judge
+    last = tally_histograms(table, search.histogram, node, drawn, first, end)
+    judge_candidates(judge, table, node)
+    for index in range(first, last):
+        if drawn[index].shift:
+            find_open_intervals(search.intervals, table, search.histogram, node, judge, index)
+    if search.intervals.count > table.capacity // 2:
+        search_intervals(search, node)
+    return last
+
+
+@helper
 def search_draws(search: Search, node: Node, first: int, end: int) -> None:
-    """Judge draws first..end, but for the intervals that this leaves open."""
-    table, draws, judge = search.table, search.draws, search.judge
-    if judge.is_absolute or draws.stays_sparse:
+    """Judge draws first..end, each in the quickest way, but for the intervals left open."""
+    table, drawn, judge = search.table, search.draws.drawn, search.judge
+    if search.draws.stays_sparse:
         for index in range(first, end):
-            search_by_sorting(search, node, index)
+            search_entries(search, node, index)
         judge_candidates(judge, table, node)
         return
+    few_rows = FEW_ROWS_FOR_MEDIANS * (not judge.is_monotonic) if judge.is_absolute else FEW_ROWS
     while first < end:
-        if node.count <= FEW_ROWS:
-            first = tally_pairs(table, node, draws.drawn, first, end)
+        if node.count > few_rows if judge.is_absolute else prefers_sweep(node, drawn[first]):
+            search_by_sweep(search, node, first)
+            first += 1
+        elif search.draws.is_random and not judge.is_absolute:
+            # Monotonic constraints are checked a vector at a time, for one draw.
+            first = tally_sides(table, node, drawn, first, end, LANES if judge.is_monotonic else 1)
             judge_candidates(judge, table, node)
-            continue
-        last = tally_histograms(table, search.histogram, node, draws.drawn, first, end)
-        judge_candidates(judge, table, node)
-        for index in range(first, last):
-            if draws.drawn[index].shift:
-                find_open_intervals(search.intervals, table, search.histogram, node, judge, index)
-        if search.intervals.count > table.capacity // 2:
-            search_intervals(search, node)
-        first = last
+        elif node.count <= few_rows:
+            ranks, first = drawn[first].ranks, tally_pairs(table, node, drawn, first, end)
+            if judge.is_absolute:
+                weigh_pairs(search.medians, table, node, ranks)
+            judge_candidates(judge, table, node)
+        else:
+            last = first + 1
+            while last < end and not prefers_sweep(node, drawn[last]):
+                last += 1
+            first = search_histograms(search, node, first, last)
 
 
 @helper

@@ -129,7 +129,8 @@ def fit_huge_sparse(options):
 def run(options):
     warnings.simplefilter("ignore")  # of many classes in few rows
     print(
-        f"{COLUMNS} columns, and {LARGE_TREES} trees beyond 10,000 rows. Ratios are the peer's time over ours.\n"
+        f"{COLUMNS} columns, and {LARGE_TREES} trees beyond 10,000 rows. "
+        "Ratios are the peer's time over ours.\n"
     )
     print_heading("case", "rows", "fit, ms", "scikit-learn", "oneDAL", "predict: scikit-learn")
     for name in chosen(CASES, options):

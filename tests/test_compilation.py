@@ -26,7 +26,7 @@ print(len(compiled.buffer))
 FINGERPRINT = """
 import hashlib, numpy as np, samples
 frame, signal = samples.make_frame(np.random.default_rng(0), 2000)
-answers = [samples.answers_of(samples.fit_any(kind, frame, signal), frame) for kind in samples.KINDS]
+answers = [samples.answers_of(samples.fit_any(k, frame, signal), frame) for k in samples.KINDS]
 print(hashlib.sha256(b"".join(a.tobytes() for a in answers)).hexdigest())
 """
 CPUS = {"haswell": "+avx,+avx2,+bmi,+bmi2,+fma,+lzcnt,+popcnt,+sse4.2", "generic": ""}

@@ -73,7 +73,8 @@ def from_sklearn(model: Any) -> Any:
     ]
     if not (known := [name for name in names if name in ESTIMATORS]):
         raise TypeError(
-            f"from_sklearn takes one of scikit-learn's {', '.join(ESTIMATORS)}; not a {type(model).__module__}.{type(model).__name__}."
+            f"from_sklearn takes one of scikit-learn's {', '.join(ESTIMATORS)}; "
+            f"not a {type(model).__module__}.{type(model).__name__}."
         )
     check_is_fitted(model)
     return _restore(read_sklearn(model, known[0]))

@@ -5,7 +5,7 @@ from typing import Any
 
 from .estimators import forests, trees, unsupervised
 
-REPLACEMENTS = {
+REPLACEMENTS: dict[str, list[type]] = {
     "sklearn.ensemble": [
         forests.RandomForestClassifier,
         forests.RandomForestRegressor,

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
@@ -58,9 +58,9 @@ def in_background(
         pool.shutdown(cancel_futures=True)
 
 
-def run(work: Callable[[Job], Result], jobs: range | list[Job], n_threads: int) -> list[Result]:
+def run(work: Callable[[Job], Result], jobs: Sequence[Job], n_threads: int) -> list[Result]:
     """The results of short jobs, in order."""
     if min(n_threads, len(jobs)) <= 1:
-        return [work(job) for job in jobs]  # type: ignore[arg-type]
-    with in_background(work, jobs, n_threads) as results:  # type: ignore[misc]
+        return [work(job) for job in jobs]
+    with in_background(work, jobs, n_threads) as results:
         return list(results)

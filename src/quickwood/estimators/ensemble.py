@@ -122,7 +122,7 @@ class Ensemble(Model):
     def _view(self, index: int) -> SingleTree:
         tree, origin, sizes = self._new_tree(), self._origins[index], self._forest.output_sizes
         shared = vars(tree).keys() & vars(self).keys() - {"class_weight"}
-        vars(tree).update({name: vars(self)[name] for name in shared}, random_state=origin.seed)
+        tree.__dict__.update({name: vars(self)[name] for name in shared}, random_state=origin.seed)
         # As in scikit-learn, a forest's trees predict the numbers of classes.
         numbers = [np.arange(size, dtype=float) for size in sizes] if is_classifier(self) else None
         forest = self._forest.between(index, index + 1)
@@ -138,7 +138,7 @@ class Ensemble(Model):
         )
 
     def _has_targets_like(self, output_sizes: tuple[int, ...], classes: Any) -> bool:
-        mine = getattr(self, "classes_", None)
+        mine: Any = getattr(self, "classes_", None)
         pairs = zip(mine, classes, strict=False) if isinstance(mine, list) else [(mine, classes)]
         return len(output_sizes) == self.n_outputs_ and all(np.array_equal(*pair) for pair in pairs)
 

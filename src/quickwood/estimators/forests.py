@@ -68,7 +68,8 @@ class RandomForestClassifier(ForestClassifier):
     Examples
     --------
     >>> from sklearn.datasets import load_iris
-    >>> model = RandomForestClassifier(oob_score=True, random_state=0).fit(*load_iris(return_X_y=True))
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = RandomForestClassifier(oob_score=True, random_state=0).fit(X, y)
     >>> model.predict([[5.0, 3.4, 1.5, 0.2]]), model.oob_score_ > 0.9
     (array([0]), True)
     """

@@ -89,7 +89,8 @@ class Supervised(MultiOutputMixin, Limited):
             )
         if not np.isin(directions, (-1, 0, 1)).all():
             raise ValueError(
-                f"monotonic_cst must be None or an array-like of -1, 0 or 1, but got {np.unique(directions)}"
+                f"monotonic_cst must be None or an array-like of -1, 0 or 1, "
+                f"but got {np.unique(directions)}"
             )
         if (on_levels := np.flatnonzero(directions * self._schema.level_counts)).size:
             raise ValueError(

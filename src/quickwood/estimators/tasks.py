@@ -27,8 +27,8 @@ class Classifier(ClassifierMixin, Supervised):
             "log_loss",
             "gain_ratio",
             meaning="The impurity that splits reduce. 'entropy' and 'log_loss' are the same. "
-            "'gain_ratio' takes each feature's threshold by entropy, and the feature by that gain over the "
-            "entropy of the two sides' sizes, as C4.5 does.",
+            "'gain_ratio' takes each feature's threshold by entropy, and the feature by that gain "
+            "over the entropy of the two sides' sizes, as C4.5 does.",
         )
     }
 

@@ -24,7 +24,7 @@ from .tasks import Classifier, Regressor
 
 @with_parameters
 class SingleTree(Supervised):
-    """Input is always checked; `check_input` is taken so that scikit-learn's callers can pass it."""
+    """Input is always checked; `check_input` is taken because scikit-learn's tools pass it."""
 
     splitter: str = "best"
     max_features: Count = None

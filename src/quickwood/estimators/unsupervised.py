@@ -173,7 +173,7 @@ class RandomTreesEmbedding(TransformerMixin, Limited, Unsupervised):
         leaves += forest.nodes.starts[:-1]
         numbers = np.cumsum(forest.nodes.values["link"] < 0, dtype=np.int32) - 1
         starts = np.arange(
-            0, leaves.size + 1, len(forest), np.int32 if leaves.size < 2**31 else np.int64
+            0, leaves.size + 1, len(forest), dtype=np.int32 if leaves.size < 2**31 else np.int64
         )
         entries = np.ones(leaves.size), numbers.take(leaves.ravel()), starts
         matrix = csr_array(entries, (len(leaves), numbers[-1] + 1))

@@ -65,7 +65,7 @@ class TreeArrays:
 
     @cached_property
     def is_on_levels(self) -> Array:
-        """Marks the splits of unordered categories, which have `levels_going_left` and no threshold."""
+        """Marks the splits of unordered categories, which have `levels_going_left` instead."""
         return self._of_splits(self._nodes["index"] & ON_LEVELS, 0) > 0
 
     @cached_property

@@ -13,7 +13,7 @@ from .statistics import NodeStatistics
 
 
 def cut(tree: Forest, statistics: NodeStatistics, splits: Array) -> Forest:
-    """A forest of one tree, in which only the marked splits remain, and only if their parents do."""
+    """The same single tree with only the marked splits, and only those whose parents remain."""
     is_kept = np.zeros(len(splits), bool)
     mark_reachable(tree.nodes[0], len(splits), splits.view(np.uint8), is_kept.view(np.uint8))
     kept, renumbered = np.flatnonzero(is_kept), np.cumsum(is_kept) - 1

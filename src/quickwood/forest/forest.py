@@ -32,7 +32,7 @@ class Forest:
     # What training saw, for leaves alone:
     leaf_weights: Ragged
     impurities: Ragged
-    # Under absolute error, in place of those impurities: every node's impurity and then its answers.
+    # Under absolute error, in place of those: every node's impurity, and then its answers.
     medians: Ragged
 
     def __len__(self) -> int:
@@ -81,7 +81,7 @@ class Forest:
 
     @cached_property
     def jumps(self) -> Jumps:
-        return Jumps(self.compiled, self.ancestry.depths)
+        return Jumps(self.compiled, self.nodes.values, self.ancestry.depths)
 
     @cached_property
     def hardened(self) -> "Forest":

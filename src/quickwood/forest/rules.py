@@ -53,8 +53,9 @@ def _rules_of(
         return (present, missing) if threshold > 0 else (missing, present)
     if column.levels is not None:
         goes_left = tree.levels_going_left(tree.feature[node], np.array([node]))[0]
+        shown_levels = [show_key(column.kind, level) for level in column.levels]
         left, right = (
-            f"{name} in {{{', '.join(show_key(column.kind, level) for level in compress(column.levels, side))}}}"
+            f"{name} in {{{', '.join(compress(shown_levels, side))}}}"
             for side in (goes_left, ~goes_left)
         )
     else:

@@ -32,8 +32,8 @@ def in_dense_blocks(X: Any) -> Iterator[tuple[slice, Array]]:
 class Jumps:
     """A forest's splits by feature, for `kernels.jumps`."""
 
-    def __init__(self, trees: Trees, depths: Array) -> None:
-        self.trees, nodes = trees, trees.nodes
+    def __init__(self, trees: Trees, nodes: Array, depths: Array) -> None:
+        self.trees, self.nodes = trees, nodes
         self.splits = np.flatnonzero(nodes["link"] > 0)
         self.counts = np.bincount(
             nodes["index"][self.splits] >> FLAG_BITS, minlength=trees.n_features
@@ -42,12 +42,12 @@ class Jumps:
         self.steps_a_row = float((rows * depths).sum() / rows.sum()) * trees.count
 
     def beats_walking(self, X: Any) -> bool:
-        cost = int(self.counts.take(X.indices).sum()) * JUMP_COST + len(self.trees.nodes) / 16
-        return cost < X.shape[0] * self.steps_a_row and len(self.trees.nodes) < NOWHERE
+        cost = int(self.counts.take(X.indices).sum()) * JUMP_COST + len(self.nodes) / 16
+        return cost < X.shape[0] * self.steps_a_row and len(self.nodes) < NOWHERE
 
     @cached_property
     def _chains(self) -> Chains:
-        nodes = self.trees.nodes
+        nodes = self.nodes
         ends, branches = np.empty(len(nodes), np.int32), np.empty(len(self.splits), Branch.dtype)
         find_chain_ends(nodes, len(nodes), ends)
         by_feature = (
@@ -70,7 +70,7 @@ class Jumps:
         """Rows x trees, numbered through the whole forest."""
         leaves = np.empty((X.shape[0], self.trees.count), np.int64)
         exits, touched = (
-            np.full(len(self.trees.nodes), NOWHERE, np.int32),
+            np.full(len(self.nodes), NOWHERE, np.int32),
             np.empty(len(self.splits), np.int32),
         )
         entries = X.indptr.astype(np.int64), X.indices.astype(np.int64), X.data.astype(np.float64)

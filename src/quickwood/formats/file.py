@@ -36,6 +36,7 @@ LABEL_DTYPE = re.compile(r"[biuf][1248]|[UO]|[Mm]8\[\w{1,2}\]")
 
 def write_model(path: Path, model: Fitted) -> None:
     forest, schema = model.forest, model.schema
+    outputs: list[Any] = [_describe_classes(classes) for classes in model.classes or []]
     header = {
         "estimator": model.kind,
         "parameters": {name: _plain(value) for name, value in model.parameters.items()},
@@ -43,7 +44,7 @@ def write_model(path: Path, model: Fitted) -> None:
         "n_features": schema.n_features,
         "names": schema.names,
         "columns": [_describe_column(*item) for item in sorted(schema.special.items())],
-        "outputs": list(map(_describe_classes, model.classes or [None] * len(forest.output_sizes))),
+        "outputs": outputs or [None] * forest.n_channels,
         "n_nodes": len(forest.nodes.values),
         "origins": [
             _describe_origins(list(run)) for _, run in groupby(model.origins, lambda o: o[1:])
@@ -53,7 +54,7 @@ def write_model(path: Path, model: Fitted) -> None:
 
 
 def _plain(value: Any) -> Any:
-    """As JSON. A function or a random generator is code, so only the fact that there was one stays."""
+    """As JSON. Code is never saved: a function becomes True, and a random generator None."""
     if isinstance(value, Mapping):
         return {"pairs": [[_plain(key), _plain(item)] for key, item in value.items()]}
     if isinstance(value, np.datetime64 | np.timedelta64):
@@ -84,9 +85,7 @@ def _describe_column(index: int, column: Column) -> dict[str, Any]:
     return {"index": index, **fields, "kind": kind, "levels": _plain(fields["levels"])}
 
 
-def _describe_classes(classes: Array | None) -> dict[str, Any] | None:
-    if classes is None:
-        return None
+def _describe_classes(classes: Array) -> dict[str, Any]:
     dtype = classes.dtype.kind if classes.dtype.kind in "UO" else classes.dtype.str[1:]
     if not LABEL_DTYPE.fullmatch(dtype):
         raise TypeError(

@@ -55,7 +55,8 @@ def _read_schema(model: Any) -> Schema:
         for index, categories in zip(columns, model._categorical_encoder.categories_, strict=True):
             if any(level is None for level in categories):
                 raise ValueError(
-                    f"scikit-learn took None for a level of column {index}, and quickwood takes it as missing."
+                    f"scikit-learn took None for a level of column {index}, "
+                    "and quickwood takes it as missing."
                 )
             found = [pair for pair in map(read_value, categories) if pair[0] != MISSING]
             special[index] = Column(
@@ -109,7 +110,7 @@ def _read_tree(estimator: Any, columns: Array, schema: Schema) -> Forest:
 
 
 def _read_subsets(old: Array, splits: Array, nodes: Array, schema: Schema) -> Array:
-    """Give each split on levels a table that holds 0 for the levels that go left, and 1 for others."""
+    """Give each split on levels a table of 0 for the levels that go left, and 1 for others."""
     tables, size = [np.empty(0, np.int32)], 0
     for feature in np.flatnonzero(schema.level_counts):
         at = splits[old["feature"][splits] == feature]

@@ -201,12 +201,15 @@ def _add_outputs(graph: Graph, model: Fitted, answers: str) -> None:
     if model.kind == "IsolationForest":
         usual = float(expected_depth(model.attributes["max_samples_"]))
         ratio = (
-            graph.add("Div", answers, np.float32([-usual]))
+            graph.add("Div", answers, np.array([-usual], np.float32))
             if usual
-            else graph.add("Sub", answers, np.float32([1]))
+            else graph.add("Sub", answers, np.array([1], np.float32))
         )
         graph.give(
-            "score", graph.add("Neg", graph.add("Pow", np.float32([2]), ratio)), np.float32, 1
+            "score",
+            graph.add("Neg", graph.add("Pow", np.array([2], np.float32), ratio)),
+            np.float32,
+            1,
         )
     elif not model.classes:
         graph.give("prediction", answers, np.float32, model.forest.n_channels)

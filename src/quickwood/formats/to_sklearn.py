@@ -64,7 +64,7 @@ def _check_columns(schema: Schema) -> None:
         elif column.is_hashed:
             reason = "its model file kept only hashes of its levels"
         elif not 0 < len(column.levels) <= MAX_LEVELS:
-            reason = f"it has {len(column.levels)} levels, and scikit-learn's trees take 1 to {MAX_LEVELS}"
+            reason = f"it has {len(column.levels)} levels, and scikit-learn takes 1 to {MAX_LEVELS}"
         else:
             continue
         raise ValueError(f"Column {schema.name_of(index)} cannot be converted: {reason}.")

@@ -5,9 +5,11 @@ import math
 import numpy as np
 
 from . import random
+from .language.access import store
 from .language.compiler import helper, kernel
+from .language.loops import strides
 from .language.memory import Floats, Ints, Longs, Struct, view
-from .language.vectors import minimum, reinterpret, splat, store, strides, where
+from .language.vectors import minimum, reinterpret, splat, where
 from .sort import ROW_MASK, sort_by_rank
 
 

@@ -5,9 +5,11 @@ import numpy as np
 from . import random
 from .bags import Examples, Sampler, fill_bag
 from .buds import Bud, describe_child, pop, push
+from .language.access import store
 from .language.compiler import helper, inline, kernel
+from .language.loops import strides
 from .language.memory import Bytes, Longs, Records, Struct
-from .language.vectors import splat, store, strides
+from .language.vectors import splat
 from .levels import order_levels
 from .partition import partition
 from .split.candidates import DRAW_SHIFT, OFFSET_MASK
@@ -109,7 +111,7 @@ def plant(grower: Grower, seed: int, root: Bud) -> None:
     if draws.order.n_features < n_columns:
         choose_features(draws.order, n_columns, seed)
     for i in strides(0, 2 * n_columns):
-        store(draws.constant_on, i, splat(np.int64(0)))
+        store(draws.constant_on, i, splat(np.int32(0)))
     enter_node(node, 0, node.bag.size)
     if draws.levels.n_categories and not draws.levels.is_fixed:
         order_levels(draws.levels, node, seed)

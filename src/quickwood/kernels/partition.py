@@ -4,23 +4,20 @@ import numpy as np
 
 from .bags import Bag
 from .buds import Bud
+from .language.access import append, load, store
 from .language.compiler import helper, inline
+from .language.loops import first_lanes, strides
 from .language.memory import Ints, Longs
 from .language.vectors import (
     Mask,
-    append,
     convert,
-    first_lanes,
     lane_max,
     lane_min,
     lane_sum,
-    load,
     maximum,
     minimum,
     reinterpret,
     splat,
-    store,
-    strides,
     where,
 )
 from .sort import ROW_BITS, ROW_MASK

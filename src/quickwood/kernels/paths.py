@@ -8,7 +8,7 @@ from .tree import TreeNode
 
 @kernel
 def find_parents(nodes: Records[TreeNode], count: int, parents: Ints, depths: Ints) -> None:
-    """Set how far back each node's parent is, and its depth. Roots keep the 0 that they are given."""
+    """Set how far back each node's parent is, and its depth. Roots keep their zeros."""
     for i in range(count):
         link = nodes[i].link
         if link > 0:

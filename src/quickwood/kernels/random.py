@@ -8,6 +8,7 @@ import numpy as np
 
 from .language.compiler import helper, inline, kernel
 from .language.memory import Longs
+from .language.vectors import reinterpret
 
 # SplitMix64's constants (Steele, Lea and Flood, 2014).
 STEP = np.uint64(0x9E3779B97F4A7C15)
@@ -24,7 +25,7 @@ def derive(seed: int, counter: int) -> int:
     z = np.uint64(seed) + np.uint64(counter + 1) * STEP
     z = (z ^ (z >> np.uint64(30))) * FIRST_MIX
     z = (z ^ (z >> np.uint64(27))) * SECOND_MIX
-    return np.int64(z ^ (z >> np.uint64(31)))  # type: ignore[return-value]
+    return reinterpret(z ^ (z >> np.uint64(31)), np.int64)
 
 
 @inline
@@ -36,7 +37,7 @@ def uniform(seed: int, counter: int) -> float:
 @inline
 def below(seed: int, counter: int, bound: int) -> int:
     """An integer in [0, bound)."""
-    return np.int64(uniform(seed, counter) * bound)  # type: ignore[return-value]
+    return int(uniform(seed, counter) * bound)
 
 
 @helper

@@ -2,33 +2,37 @@
 
 import numpy as np
 
+from .language.access import load, store
 from .language.compiler import helper
-from .language.memory import Longs
+from .language.loops import first_lanes, strides
+from .language.memory import Longs, view
 from .language.vectors import (
     LANES,
     bit_count,
     bit_length,
     bits,
-    first_lanes,
-    load,
+    cumsum,
+    lane_max,
+    lane_min,
     maximum,
     minimum,
     splat,
-    store,
-    strides,
+    splat_last,
 )
 
 ROW_BITS = 32
 ROW_MASK = 2**ROW_BITS - 1
 FEW_ITEMS = 48
-MAX_DIGIT_BITS = 11
+MAX_DIGIT_BITS = 12
 # A sort of n items needs this much spare room beyond n.
 SORT_MARGIN = 2**MAX_DIGIT_BITS + 2 * LANES
 
 
 @helper
 def sort_by_rank(items: Longs, count: int, spare: Longs) -> Longs:
-    """Return whichever of the two buffers ends up sorted. Items must be distinct and not negative."""
+    """Return whichever buffer ends up sorted. Items must be distinct, and not negative."""
+    if count == 1:
+        return items
     if count <= FEW_ITEMS:
         for i in range(count):
             item, place = items[i], 0
@@ -37,25 +41,28 @@ def sort_by_rank(items: Longs, count: int, spare: Longs) -> Longs:
             spare[place] = item
         return spare
 
-    low = high = items[0] >> ROW_BITS
-    for i in range(count):
-        low, high = minimum(low, items[i] >> ROW_BITS), maximum(high, items[i] >> ROW_BITS)
-    rank_bits = bit_length(high - low)
-    digit_bits = minimum(bit_length(count), MAX_DIGIT_BITS)
-    places, last_digit = spare[count:], (1 << digit_bits) - 1
-    shift = 0
-    while shift < rank_bits:
-        for digit in strides(0, last_digit):
-            store(places, digit, splat(np.int64(0)))
+    low = high = load(items, count - LANES)
+    for i in strides(0, count - LANES):
+        low, high = minimum(low, load(items, i)), maximum(high, load(items, i))
+    origin = lane_min(low) & ~ROW_MASK
+    rank_bits = bit_length(lane_max(high) - origin >> ROW_BITS)
+    # As few passes as digits of a size that suits the count allow, with the bits shared evenly.
+    n_passes = (rank_bits - 1) // minimum(bit_length(count) + 1, MAX_DIGIT_BITS) + 1
+    digit_bits = (rank_bits - 1) // maximum(n_passes, 1) + 1
+    places, n_digits = view(spare[count:], np.int32), 1 << digit_bits
+    for turn in range(n_passes):
+        shift, total = ROW_BITS + turn * digit_bits, splat(np.int32(0))
+        for digit in strides(0, n_digits):
+            store(places, digit, total)
         for i in range(count):
-            places[((items[i] >> ROW_BITS) - low) >> shift & last_digit] += 1
-        total = 0
-        for digit in range(last_digit + 1):
-            places[digit], total = total, total + places[digit]
+            places[items[i] - origin >> shift & n_digits - 1] += 1
+        for digit in strides(0, n_digits):
+            total = splat_last(total) + cumsum(load(places, digit))
+            store(places, digit, total - load(places, digit))
         for i in range(count):
-            digit = ((items[i] >> ROW_BITS) - low) >> shift & last_digit
-            spare[places[digit]] = items[i]
-            places[digit] += 1
+            item = items[i]
+            digit = item - origin >> shift & n_digits - 1
+            place = places[digit]
+            spare[place], places[digit] = item, place + 1
         items, spare = spare, items
-        shift += digit_bits
     return items

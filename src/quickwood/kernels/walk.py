@@ -6,26 +6,20 @@ turns, one step each: a block of rows in one tree, or a few rows in many trees.
 
 import numpy as np
 
+from .language.access import append, gather, gather_pairs, load, prefetch, store
 from .language.compiler import helper, inline, kernel
+from .language.loops import first_lanes, strides
 from .language.memory import Bytes, Floats, Ints, Longs, Records, Struct, on_stack, view
 from .language.vectors import (
     LANES,
     FloatLanes,
     LongLanes,
     Mask,
-    append,
     bit_length,
     convert,
-    first_lanes,
-    gather,
-    gather_pairs,
-    load,
     minimum,
-    prefetch,
     reinterpret,
     splat,
-    store,
-    strides,
     where,
 )
 from .sort import ROW_BITS, ROW_MASK

@@ -106,7 +106,7 @@ def write_leaf(writer: Writer, bud: Bud, node: Node) -> None:
 def first_place_on_right(writer: Writer, bud: Bud, n_levels: int) -> int:
     """Levels that the node lacks go to the nearer side. A side of NaN alone gets none of them."""
     if writer.has_thresholds:
-        return np.int64(bud.threshold) + 1
+        return int(bud.threshold) + 1
     below, above = bud.below >> ROW_BITS, bud.above >> ROW_BITS
     if bud.missing == GOES_RIGHT and above == bud.high:
         return n_levels

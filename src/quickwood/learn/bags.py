@@ -35,7 +35,7 @@ class Bagging:
             return sampler
         sampler.weights = chances = np.maximum(self.weights / self.weights.sum(), LEAST_CHANCE)
         sampler.hold_out = _hold_out_chances(chances * self.n_draws)
-        sampler.is_weighted = sampler.hold_out.any() or chances.min() < chances.max()
+        sampler.is_weighted = bool(sampler.hold_out.any() or chances.min() < chances.max())
         if self.replaces:
             sampler.cumulative, sampler.guide = np.empty(n_rows), np.empty(n_rows, np.int32)
         else:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from ..kernels.language.memory import Array, scratch
+from ..kernels.language.memory import Array
 from ..kernels.language.vectors import LANES
 from ..kernels.matrix import Matrix
 from ..kernels.sort import SORT_MARGIN
@@ -69,7 +69,9 @@ class Source:
         room = int(longest_rows.sum()) + 2 * LANES
         draws.sparse = SparseView(
             table=self.entries,
-            positions=scratch(self.n_rows, np.int64),
+            positions=np.empty(self.n_rows, np.int32),
+            next_origin=2**31,  # so that the first node clears them
+            n_rows=self.n_rows,
             entries=np.empty(room, np.int64),
             slots=np.empty(room, np.int32),
             unsorted=np.empty(room, np.int64),

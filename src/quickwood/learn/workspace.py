@@ -7,8 +7,9 @@ import numpy as np
 
 from ..forest.criteria import CRITERIA
 from ..kernels.bags import Bag
+from ..kernels.language.access import QUAD
 from ..kernels.language.memory import Array, scratch
-from ..kernels.language.vectors import LANES, QUAD
+from ..kernels.language.vectors import LANES
 from ..kernels.levels import Levels
 from ..kernels.sort import SORT_MARGIN
 from ..kernels.split.candidates import Candidates
@@ -86,7 +87,7 @@ def make_draws(settings: Settings, source: Source, rows: int) -> Draws:
             n_features=settings.features_per_tree, features=features, slots=slots, queue=queue
         ),
         drawn=np.zeros(n_draws, Draw.dtype),
-        constant_on=np.empty(_room(2 * n_columns), np.int64),
+        constant_on=np.empty(_room(2 * n_columns), np.int32),
         capacity=capacity,
         ranks=scratch(_room(capacity), np.int32),
         spare_ranks=scratch(rows, np.int32),
@@ -136,11 +137,11 @@ def make_sweep(rows: int, n_channels: int) -> Sweep:
         "left_medians",
         "right_medians",
         "weights",
-        "joined",
-        "right_losses",
+        "class_before",
+        "class_after",
     )
     floats = dict(zip(names, scratch(len(names) * rows).reshape(-1, rows), strict=True))
-    return Sweep(labels=np.empty(rows, np.int32), class_weights=np.empty(n_channels), **floats)
+    return Sweep(class_sums=np.empty(2 * n_channels), **floats)
 
 
 def make_search(settings: Settings, source: Source, node: Node, n_channels: int) -> Search:
@@ -167,7 +168,6 @@ def make_search(settings: Settings, source: Source, node: Node, n_channels: int)
         judge=make_judge(settings, draws, source.n_columns),
         items=np.empty(rows, np.int64),
         spare_items=np.empty(rows + SORT_MARGIN, np.int64),
-        sums_before=np.empty(n_channels + 2),
     )
     if search.judge.is_absolute or (node.by_class and n_channels > MANY_CLASSES):
         search.sweep = make_sweep(rows, n_channels)

@@ -51,7 +51,7 @@ class Schema:
         return counts
 
     def encode(self, X: Any, owner: str, *, for_training: bool = False) -> Any:
-        """A float32 or float64 matrix, or a CSR array. `owner` is the model's name, for messages."""
+        """A float32 or float64 matrix, or a CSR array. `owner` names the model in messages."""
         if (
             type(X) is np.ndarray
             and X.ndim == 2
@@ -96,7 +96,8 @@ class Schema:
     def _check_width(self, n_columns: int, owner: str) -> None:
         if n_columns != self.n_features:
             raise ValueError(
-                f"X has {n_columns} features, but {owner} is expecting {self.n_features} features as input."
+                f"X has {n_columns} features, but {owner} is expecting {self.n_features} "
+                "features as input."
             )
 
     def _finite(self, matrix: Array) -> Array:
@@ -176,7 +177,7 @@ class Schema:
 
 def learn_schema(X: Any, categorical_features: Any, owner: str) -> tuple[Schema, Any]:
     """Decide how to read each column of the training rows, and read them."""
-    shape = getattr(X, "shape", ())
+    shape: Any = getattr(X, "shape", ())
     if len(shape) == 2 and (shape[0] > MAX_ROWS or shape[1] > MAX_COLUMNS):
         raise ValueError(
             f"X is {shape}; the limits are {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns."
@@ -212,9 +213,9 @@ def learn_schema(X: Any, categorical_features: Any, owner: str) -> tuple[Schema,
         if not is_category and (measured := table.measures(index)):
             special[index] = Column(MISSING if np.isnan(measured[1]).all() else measured[0])
             continue
-        seen[index] = table.distinct(index)
+        values, codes = seen[index] = table.distinct(index)
         try:
-            special[index] = describe_column(*seen[index], is_category, table.is_ordered(index))
+            special[index] = describe_column(values, codes, is_category, table.is_ordered(index))
         except (TypeError, ValueError) as error:
             schema._blame(index, error)
     schema = schema.with_columns({i: column for i, column in special.items() if column != PLAIN})

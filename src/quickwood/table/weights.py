@@ -56,7 +56,7 @@ def _rule_for_each_output(class_weight: Any, n_outputs: int) -> list[Any]:
 
 def _balance(codes: Array, weights: Array) -> Array:
     totals = np.bincount(codes, weights)
-    share = totals.sum() / max(1, np.count_nonzero(totals))
+    share = totals.sum() / (np.count_nonzero(totals) or 1)
     return np.divide(share, totals, out=np.zeros_like(totals), where=totals > 0)
 
 

@@ -19,8 +19,8 @@ from llvmlite import binding, ir
 from numba.core import caching, codegen, compiler, compiler_lock, event
 from numba.core.compiler_machinery import PassManager
 from numba.core.typed_passes import NopythonTypeInference
-from numba.core.untyped_passes import FixupArgs, IRProcessing, TranslateByteCode
 from numba.core.typing.templates import infer_global, make_concrete_template
+from numba.core.untyped_passes import FixupArgs, IRProcessing, TranslateByteCode
 from numba.extending import lower_builtin
 
 from .memory import numba_type
@@ -164,7 +164,10 @@ class kernel(Generic[P, R]):
 
     def load(self) -> None:
         options = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-        dispatcher, signature = numba.njit(pipeline_class=_LeanPipeline, **options)(self.function), _signature(self.function)
+        dispatcher, signature = (
+            numba.njit(pipeline_class=_LeanPipeline, **options)(self.function),
+            _signature(self.function),
+        )
         cache = _open_cache(self.function)
         # Numba's own way to its cache first sets up the whole compiler, which is most of the wait.
         if cache and (saved := cache._load_overload(signature, dispatcher.targetctx)):

@@ -7,8 +7,7 @@ but there is no length and no negative indexing, and elements are read as `int` 
 
 import ctypes
 import operator
-from collections.abc import MutableSequence
-from typing import Annotated, Any, ClassVar, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Protocol, TypeVar, get_args, get_origin
 
 import numpy as np
 from llvmlite import ir
@@ -35,11 +34,21 @@ Bytes = Annotated[Array, np.uint8]
 Ints = Annotated[Array, np.int32]
 Longs = Annotated[Array, np.int64]
 Floats = Annotated[Array, np.float64]
-Records = MutableSequence  # Records[S] is an array whose dtype is the struct S
 Int32 = Annotated[int, types.int32]
 
 BYTE, I64 = ir.IntType(8), ir.IntType(64)
 CACHE_LINE = 64
+
+
+S = TypeVar("S", covariant=True)
+
+
+class Records(Protocol[S]):
+    """An array whose dtype is the struct S. Kernels index it by position, and Python by field."""
+
+    def __getitem__(self, index: Any, /) -> Any: ...
+    def __setitem__(self, index: Any, value: Any, /) -> None: ...
+    def __len__(self) -> int: ...
 
 
 class PointerType(types.Type):

@@ -6,21 +6,11 @@ rows that would go left.
 
 import numpy as np
 
+from ..language.access import load, store
 from ..language.compiler import helper, inline
+from ..language.loops import padded, strides
 from ..language.memory import Floats, Longs, Struct
-from ..language.vectors import (
-    IntLanes,
-    LongLanes,
-    Mask,
-    convert,
-    cumsum,
-    load,
-    splat,
-    splat_last,
-    store,
-    strides,
-    where,
-)
+from ..language.vectors import LANES, IntLanes, LongLanes, Mask, convert, splat, where
 from .node import Node
 
 FORBIDDEN = 2**63 - 1
@@ -29,7 +19,7 @@ OFFSET_MASK = 2**DRAW_SHIFT - 1
 
 
 class Candidates(Struct):
-    size: int  # always a whole number of vectors
+    size: int
     capacity: int
     # The draw's index above the threshold's offset from its lowest rank. Ties go to the lowest key.
     keys: Longs
@@ -46,23 +36,11 @@ def make_keys(draw_index: int, offsets: IntLanes, allowed: Mask) -> LongLanes:
     return where(allowed, convert(offsets, np.int64) + (draw_index << DRAW_SHIFT), FORBIDDEN)
 
 
-@helper
-def clear(node: Node, begin: int, end: int) -> None:
-    for plane in range(node.first_plane, node.n_planes):
-        sums = node.planes[plane].sums
-        for i in strides(begin, end):
-            store(sums, i, splat(0.0))
-
-
 @inline
-def accumulate(node: Node, begin: int, end: int) -> None:
-    """Turn each cell's own sums into sums of all cells up to it."""
-    for plane in range(node.first_plane, node.n_planes):
-        sums, carried = node.planes[plane].sums, splat(0.0)
-        for i in strides(begin, end):
-            within = cumsum(load(sums, i))
-            store(sums, i, within + carried)
-            carried += splat_last(within)
+def pad_table(table: Candidates) -> None:
+    if table.size & LANES - 1:
+        store(table.keys, table.size, splat(FORBIDDEN))
+        table.size = padded(table.size)
 
 
 @helper

@@ -6,21 +6,20 @@ nodes. Nor can a channel's residual stray further from its values at the cell's 
 cell's rows carry it; that one is tight in large nodes.
 """
 
+from ..language.access import load
 from ..language.compiler import helper, inline
+from ..language.loops import first_lanes, strides
 from ..language.memory import Floats, Records, Struct
 from ..language.vectors import (
     FloatLanes,
     absolute,
     bit_length,
     bits,
-    first_lanes,
     lane_max,
-    load,
     lowest_bit,
     maximum,
     minimum,
     splat,
-    strides,
     where,
 )
 from .candidates import Candidates

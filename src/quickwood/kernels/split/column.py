@@ -3,24 +3,11 @@
 import numpy as np
 
 from .. import random
+from ..language.access import gather, load, store
 from ..language.compiler import helper, inline
+from ..language.loops import first_lanes, padded, strides
 from ..language.memory import Floats, Ints, Struct, view
-from ..language.vectors import (
-    bits,
-    convert,
-    first_lanes,
-    gather,
-    lane_max,
-    lane_min,
-    load,
-    maximum,
-    minimum,
-    padded,
-    splat,
-    store,
-    strides,
-    where,
-)
+from ..language.vectors import bits, convert, lane_max, lane_min, maximum, minimum, splat, where
 from ..levels import Levels, count_levels
 from ..matrix import Matrix
 from ..ranks import Ranks
@@ -40,6 +27,7 @@ class Draw(Struct):
     ranks: Ints  # valid until the next batch
     n_entries: int  # of a sparse column, with
     zero: int  # the rank of its other rows
+    is_two_valued: bool  # so its entries all have one rank
     threshold: float  # if that was drawn at random
     # Its place among the candidates:
     first_cell: int

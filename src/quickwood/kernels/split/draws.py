@@ -3,8 +3,9 @@
 import numpy as np
 
 from ..language.compiler import helper, inline
+from ..language.loops import padded
 from ..language.memory import Ints, Longs, Records, Struct, view
-from ..language.vectors import padded, where
+from ..language.vectors import where
 from ..levels import Levels
 from ..matrix import Matrix
 from ..ranks import Ranks
@@ -41,7 +42,7 @@ class Draws(Struct):
     drawn: Records[Draw]
 
     # A feature is known to be constant on these positions of the bag: begin and end, interleaved.
-    constant_on: Longs
+    constant_on: Ints
     capacity: int
     ranks: Ints
     spare_ranks: Ints
@@ -75,13 +76,13 @@ def gather_otherwise(draws: Draws, node: Node, draw: Draw, stays_sparse: bool) -
             view(draws.spare_values, np.float64),
         )
         return padded(node.count)
-    entries = view(draw.ranks, np.int64)[1:] if stays_sparse else draws.spare_values
+    entries = view(draw.ranks, np.int64) if stays_sparse else draws.spare_values
     draw.n_entries = gather_entries(draws.sparse, node, draws.order, draw.feature, entries)
     draw.zero = describe_entries(
         draws.sparse.table, node, draw, entries, draws.order.seed, draws.is_random
     )
     if stays_sparse:
-        return 2 * draw.n_entries + 2
+        return 2 * draw.n_entries
     spell_out(entries, draw.n_entries, draw.zero, node.count, draw.ranks)
     return padded(node.count)
 
@@ -95,7 +96,7 @@ def draw_batch(draws: Draws, node: Node) -> None:
         not (draws.is_random | draws.is_sparse),
     )
     draws.batch, used = draws.count, 0
-    while can_draw(draws) and used + 2 * size + 2 <= draws.capacity:
+    while can_draw(draws) and used + 2 * size <= draws.capacity:
         feature = next_feature(draws.order)
         known = draws.constant_on[2 * feature :]
         if (known[0] <= start) & (start < known[1]):

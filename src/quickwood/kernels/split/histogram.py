@@ -10,30 +10,32 @@ With a shift of 0 every threshold is an edge. Otherwise `ceilings` finds the cel
 
 import numpy as np
 
+from ..language.access import (
+    QUAD,
+    load,
+    load_quads,
+    scatter_add,
+    scatter_add_quads,
+    store,
+    store_quads,
+)
 from ..language.compiler import helper, inline
+from ..language.loops import first_lanes, padded, strides
 from ..language.memory import Floats, Ints, Records, Struct
 from ..language.vectors import (
-    QUAD,
     absolute,
     bit_length,
     convert,
-    first_lanes,
+    cumsum,
     iota,
-    load,
-    load_quads,
     maximum,
     minimum,
-    padded,
-    scatter_add,
-    scatter_add_quads,
     splat,
-    store,
-    store_quads,
-    strides,
+    splat_last,
     where,
 )
 from ..sort import ROW_BITS
-from .candidates import Candidates, accumulate, clear, make_keys
+from .candidates import Candidates, make_keys
 from .column import Draw
 from .node import Node
 
@@ -127,6 +129,25 @@ def unpack_quads(histogram: Histogram, node: Node, channel: int, size: int) -> N
         store(histogram.losses, cell, loss)
         store(histogram.paths, channel * node.stride + cell, path)
         store_quads(histogram.quads[cell * QUAD :], zero, zero, zero, zero)
+
+
+@helper
+def clear(node: Node, begin: int, end: int) -> None:
+    for plane in range(node.first_plane, node.n_planes):
+        sums = node.planes[plane].sums
+        for i in strides(begin, end):
+            store(sums, i, splat(0.0))
+
+
+@inline
+def accumulate(node: Node, begin: int, end: int) -> None:
+    """Turn each cell's own sums into sums of all cells up to it."""
+    for plane in range(node.first_plane, node.n_planes):
+        sums, carried = node.planes[plane].sums, splat(0.0)
+        for i in strides(begin, end):
+            within = cumsum(load(sums, i))
+            store(sums, i, within + carried)
+            carried += splat_last(within)
 
 
 @helper

@@ -1,26 +1,24 @@
 """Score the candidates in the table, and remember the best."""
 
+from ..language.access import load, store
 from ..language.compiler import helper, inline
+from ..language.loops import first_lanes, strides
 from ..language.memory import Ints, Records, Struct
 from ..language.vectors import (
     FloatLanes,
     Mask,
     absolute,
     bits,
-    first_lanes,
     lane_max,
     lane_min,
     lane_sum,
-    load,
     lowest_bit,
     maximum,
     minimum,
     splat,
-    store,
-    strides,
     where,
 )
-from .candidates import DRAW_SHIFT, FORBIDDEN, Candidates, add_up_classes
+from .candidates import DRAW_SHIFT, FORBIDDEN, Candidates, add_up_classes, pad_table
 from .column import Draw
 from .loss import log_ratio, log_saving
 from .node import Node
@@ -138,6 +136,7 @@ def note_children(judge: Judge, table: Candidates, node: Node) -> None:
 @helper
 def judge_candidates(judge: Judge, table: Candidates, node: Node) -> None:
     """Update the best split, and mark the table as empty. Its sums and gains stay readable."""
+    pad_table(table)
     if node.by_class and not table.has_losses:
         add_up_classes(table, node)
     if judge.is_constrained:

@@ -1,25 +1,14 @@
 """Absolute error, whose best constant is a weighted median rather than a mean.
 
-Rows join a child one by one, in the feature's order. A tree of partial sums over the target's order,
-eight branches to a vector, adds a row or finds the median in O(log n) and without a branch.
+Rows join a child one by one, in the feature's order. A tree of partial sums over the target's
+order, eight branches to a vector, adds a row or finds the median in O(log n) without a branch.
 """
 
+from ..language.access import load, store
 from ..language.compiler import helper, inline
+from ..language.loops import padded, strides
 from ..language.memory import Floats, Ints, Longs, Struct
-from ..language.vectors import (
-    LANES,
-    bit_count,
-    bits,
-    iota,
-    load,
-    maximum,
-    minimum,
-    padded,
-    splat,
-    store,
-    strides,
-    where,
-)
+from ..language.vectors import LANES, bit_count, bits, iota, maximum, minimum, splat, where
 from ..sort import ROW_BITS, ROW_MASK, sort_by_rank
 from .candidates import Candidates
 from .judge import TIE
@@ -106,7 +95,7 @@ def descend(medians: Medians, n_levels: int, count: int, weight: float) -> tuple
 def grow_child(
     medians: Medians, sweep: Sweep, node: Node, output: int, items: Longs, step: int
 ) -> None:
-    """Grow the left child (step 1) or the right one (step -1), noting its loss at each threshold."""
+    """Grow the left child (step 1) or the right one (step -1), noting its losses."""
     count, weights, totals, starts = (
         node.count,
         medians.weights,
@@ -127,8 +116,8 @@ def grow_child(
         weight, total = weight + w, total + amount
         for level in range(n_levels):
             at, is_after = starts[level] + (place & -LANES), iota() > place & LANES - 1
-            store(weights, at, where(is_after, load(weights, at) + w, load(weights, at)))
-            store(totals, at, where(is_after, load(totals, at) + amount, load(totals, at)))
+            store(weights, at, load(weights, at) + where(is_after, splat(w), 0.0))
+            store(totals, at, load(totals, at) + where(is_after, splat(amount), 0.0))
             place >>= LANE_BITS
         i += step
         if (items[i] ^ items[i - step]) >> ROW_BITS:

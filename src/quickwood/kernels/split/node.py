@@ -3,22 +3,20 @@
 import numpy as np
 
 from ..bags import Bag
+from ..language.access import load, store
 from ..language.compiler import helper, inline
+from ..language.loops import first_lanes, strides
 from ..language.memory import Floats, Longs, Records, Struct, view
 from ..language.vectors import (
     LANES,
     absolute,
     bit_count,
     bits,
-    first_lanes,
     lane_max,
     lane_sum,
-    load,
     maximum,
     minimum,
     splat,
-    store,
-    strides,
     where,
 )
 from ..sort import ROW_BITS
@@ -184,7 +182,7 @@ def enter_node(node: Node, start: int, count: int) -> None:
 
 @inline
 def clip_answer(node: Node, lower: float, upper: float) -> None:
-    """Keep a value, or the second of two classes' shares, within bounds that rounding overstepped."""
+    """Keep a value, or the second of two classes' shares, within bounds despite rounding."""
     last = node.planes[node.n_channels]
     if node.n_channels == 2 or not node.by_class:
         last.mean = minimum(maximum(last.mean, lower), upper)

@@ -8,9 +8,11 @@ columns that it has values in, and gets the order that trying all columns would 
 import numpy as np
 
 from .. import random
+from ..language.access import append
 from ..language.compiler import helper, inline, kernel
+from ..language.loops import strides
 from ..language.memory import Ints, Longs, Struct
-from ..language.vectors import LANES, IntLanes, append, bit_length, convert, iota, maximum, strides
+from ..language.vectors import LANES, IntLanes, bit_length, convert, iota, maximum
 
 ROUNDS = 6
 KEY_STEP = 8  # bits of the seed between one round's key and the next

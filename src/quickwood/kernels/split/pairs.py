@@ -3,18 +3,11 @@
 That is quadratic, but it needs no sort and takes no branch that depends on the data.
 """
 
+from ..language.access import add_where_below, load, store
 from ..language.compiler import helper
+from ..language.loops import first_lanes, padded, strides
 from ..language.memory import Records
-from ..language.vectors import (
-    add_where_below,
-    first_lanes,
-    load,
-    padded,
-    splat,
-    store,
-    strides,
-    where,
-)
+from ..language.vectors import splat, where
 from .candidates import Candidates, make_keys
 from .column import Draw
 from .node import Node

@@ -7,12 +7,10 @@ All draws are binned before any is refined: the higher the best gain, the fewer 
 The entries of a sparse column go straight to `refine`.
 """
 
-import numpy as np
-
 from ..language.compiler import helper
-from ..language.memory import Floats, Longs, Struct, view
+from ..language.memory import Longs, Struct
 from ..language.vectors import LANES
-from ..sort import ROW_BITS, sort_by_rank
+from ..sort import sort_by_rank
 from .candidates import FORBIDDEN, Candidates
 from .ceilings import Intervals, find_open_intervals
 from .column import GOES_RIGHT
@@ -22,12 +20,13 @@ from .judge import NO_GAIN, TIE, Judge, gain_ratio, judge_candidates
 from .medians import Medians, sweep_medians, weigh_pairs
 from .node import Node
 from .pairs import tally_pairs
-from .refine import pick_rows, sum_the_rest, tally_sorted
+from .refine import pick_rows, running_cell, search_entries, search_sorted
 from .sides import tally_sides
 from .sweeps import Sweep, prefers_sweep, sweep_classes, tally_sweep
 
 FEW_ROWS = 48  # up to here, comparing all pairs beats a histogram
-FEW_ROWS_FOR_MEDIANS = 128  # and up to here, a sweep
+FEW_ROWS_FOR_MEDIANS = 256  # and up to here, a sweep
+SOON = 64
 
 
 class Search(Struct):
@@ -41,37 +40,24 @@ class Search(Struct):
     judge: Judge
     items: Longs
     spare_items: Longs
-    sums_before: Floats
-
-
-@helper
-def add_sorted(
-    search: Search, node: Node, index: int, origin: int, items: Longs, count: int, before: Floats
-) -> None:
-    """Add the thresholds among sorted items to the candidates, judging those whenever they fill."""
-    table, draw = search.table, search.draws.drawn[index]
-    while count:
-        used = tally_sorted(table, node, draw, index, origin, items, count, before)
-        if table.size == table.capacity:
-            judge_candidates(search.judge, table, node)
-        items, count = items[used:], count - used
 
 
 @helper
 def search_intervals(search: Search, node: Node) -> None:
-    intervals = search.intervals
+    intervals, table, judge = search.intervals, search.table, search.judge
     for i in range(intervals.count):
         interval = intervals.open[i]
-        if interval.ceiling >= search.judge.gain - 2 * node.loss * TIE:
+        if interval.ceiling >= judge.gain - 2 * node.loss * TIE:
             ranks = ranks_of(search.draws, node, interval.draw)
             count = pick_rows(ranks, node.count, interval.low, interval.high, search.items)
-            items, before = (
-                sort_by_rank(search.items, count, search.spare_items),
-                intervals.sums_before[i * node.n_planes :],
-            )
-            add_sorted(search, node, interval.draw, interval.low, items, count, before)
+            items = sort_by_rank(search.items, count, search.spare_items)
+            for plane in range(node.first_plane, node.n_planes):
+                node.planes[plane].sums[running_cell(table)] = intervals.sums_before[
+                    i * node.n_planes + plane
+                ]
+            search_sorted(judge, table, node, interval.draw, interval.low, items, count, 1)
     intervals.count = 0
-    judge_candidates(search.judge, search.table, node)
+    judge_candidates(judge, table, node)
 
 
 @helper
@@ -88,26 +74,6 @@ def search_by_sweep(search: Search, node: Node, index: int) -> None:
         tally_sweep(search.table, node, search.sweep, index, items, first)
         judge_candidates(search.judge, search.table, node)
         first += search.table.capacity
-
-
-@helper
-def search_entries(search: Search, node: Node, index: int) -> None:
-    draw, before = search.draws.drawn[index], search.sums_before
-    for plane in range(node.n_planes):
-        before[plane] = 0.0
-    count, n_negative = draw.n_entries, 0
-    # Both buffers leave a slot free before the entries.
-    items = sort_by_rank(view(draw.ranks, np.int64)[1:], count, search.spare_items[1:])
-    while n_negative < count and items[n_negative] >> ROW_BITS < draw.zero:
-        n_negative += 1
-    add_sorted(search, node, index, 0, items, n_negative, before)
-    # All the zeros are summed into `before`, but for one row that stands in for them.
-    items, count = items[n_negative - 1 :], count - n_negative + 1
-    items[0] = draw.zero << ROW_BITS
-    if draw.n_entries == node.count:
-        items, count = items[1:], count - 1
-    sum_the_rest(search.table, node, items, count, before)
-    add_sorted(search, node, index, 0, items, count, before)
 
 
 @helper
@@ -129,7 +95,9 @@ def search_draws(search: Search, node: Node, first: int, end: int) -> None:
     table, drawn, judge = search.table, search.draws.drawn, search.judge
     if search.draws.stays_sparse:
         for index in range(first, end):
-            search_entries(search, node, index)
+            search_entries(judge, table, node, index, search.spare_items)
+            if table.size >= SOON:  # the sooner the best gain rises, the more columns are skipped
+                judge_candidates(judge, table, node)
         judge_candidates(judge, table, node)
         return
     few_rows = FEW_ROWS_FOR_MEDIANS * (not judge.is_monotonic) if judge.is_absolute else FEW_ROWS

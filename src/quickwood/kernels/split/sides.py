@@ -1,19 +1,10 @@
 """Candidates for thresholds drawn at random: each draw has one, and ranks its rows 0 or 1."""
 
+from ..language.access import load, store
 from ..language.compiler import helper
+from ..language.loops import first_lanes, padded, strides
 from ..language.memory import Records
-from ..language.vectors import (
-    LANES,
-    first_lanes,
-    lane_sum,
-    load,
-    minimum,
-    padded,
-    splat,
-    store,
-    strides,
-    where,
-)
+from ..language.vectors import LANES, lane_sum, minimum, splat, where
 from .candidates import DRAW_SHIFT, FORBIDDEN, Candidates
 from .column import Draw
 from .node import Node

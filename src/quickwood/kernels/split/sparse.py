@@ -6,22 +6,11 @@ rows' entries by column once, and so learns which columns are worth drawing at a
 
 import numpy as np
 
+from ..language.access import append, gather, load, store
 from ..language.compiler import helper
+from ..language.loops import first_lanes, strides
 from ..language.memory import Floats, Ints, Longs, Struct, view
-from ..language.vectors import (
-    append,
-    convert,
-    first_lanes,
-    gather,
-    iota,
-    load,
-    maximum,
-    minimum,
-    splat,
-    store,
-    strides,
-    where,
-)
+from ..language.vectors import convert, iota, maximum, minimum, splat, where
 from ..sort import ROW_BITS, ROW_MASK, sort_by_rank
 from .column import Draw, threshold_within
 from .node import Node
@@ -44,8 +33,10 @@ class SparseRanks(Struct):
 class SparseView(Struct):
     table: SparseRanks
     # For a large node: each of its rows' position, counted from `origin`. Other rows have less.
-    positions: Longs
+    positions: Ints
     origin: int
+    next_origin: int
+    n_rows: int
     # For a small node: its entries; and their numbers below their columns' places, sorted.
     entries: Longs
     n_entries: int
@@ -85,9 +76,14 @@ def open_node(sparse: SparseView, node: Node, order: Order) -> None:
     if node.count < sparse.table.by_row_below:
         index_rows(sparse, node, order)
         return
-    sparse.origin += node.bag.stride
+    if sparse.next_origin + node.count >= 2**31:
+        for row in range(sparse.n_rows):
+            sparse.positions[row] = 0
+        sparse.next_origin = 1
+    origin, rows, positions = sparse.next_origin, node.rows, sparse.positions
+    sparse.origin, sparse.next_origin = origin, origin + node.count
     for position in range(node.count):
-        sparse.positions[node.rows[position] & ROW_MASK] = sparse.origin + position
+        positions[rows[position] & ROW_MASK] = origin + position
 
 
 @helper
@@ -104,11 +100,13 @@ def gather_entries(sparse: SparseView, node: Node, order: Order, feature: int, i
     end = table.column_starts[feature + 1]
     for i in strides(table.column_starts[feature], end):
         found = (
-            gather(view(sparse.positions, np.uint8), table.by_column[i:], 8, np.int64)
+            gather(view(sparse.positions, np.uint8), table.by_column[i:], 4, np.int32)
             - sparse.origin
         )
         is_inside = first_lanes(end - i) & (found >= 0)
-        count = append(into, count, load(table.by_column, i) & ~ROW_MASK | found, is_inside)
+        count = append(
+            into, count, load(table.by_column, i) & ~ROW_MASK | convert(found, np.int64), is_inside
+        )
     return count
 
 
@@ -117,18 +115,23 @@ def describe_entries(
     table: SparseRanks, node: Node, draw: Draw, entries: Longs, seed: int, is_random: bool
 ) -> int:
     """Find the draw's range and, if wanted, cut it at random. Return the rank that 0 then has."""
-    low = high = entries[0] >> ROW_BITS if draw.n_entries == node.count else table.zero
-    for i in range(draw.n_entries):
+    count, low, high = draw.n_entries, ROW_MASK, -1
+    for i in range(count):
         low, high = minimum(low, entries[i] >> ROW_BITS), maximum(high, entries[i] >> ROW_BITS)
+    draw.is_two_valued = (low == high) | is_random
+    if count < node.count:
+        low, high = minimum(low, table.zero), maximum(high, table.zero)
     draw.low, draw.high = low, high
-    if not is_random:
+    if not is_random or low == high:
         return table.zero
     draw.threshold = threshold_within(table.values[low], table.values[high], seed, draw.feature)
-    draw.low, draw.high = 0, low < high
-    for i in range(draw.n_entries):
+    draw.low, draw.high, zero, n_kept = 0, 1, draw.threshold < 0, 0
+    for i in range(count):  # only the entries across the threshold from 0 still matter
         side = table.values[entries[i] >> ROW_BITS] > draw.threshold
-        entries[i] = side << ROW_BITS | entries[i] & ROW_MASK
-    return draw.threshold < 0
+        entries[n_kept] = side << ROW_BITS | entries[i] & ROW_MASK
+        n_kept += side != zero
+    draw.n_entries = n_kept
+    return zero
 
 
 @helper

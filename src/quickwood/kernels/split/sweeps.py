@@ -6,22 +6,21 @@ would cost far more than a sort: a row that joins a child changes only its own c
 
 import numpy as np
 
+from ..language.access import load, store
 from ..language.compiler import helper, inline
-from ..language.memory import Floats, Ints, Longs, Struct
+from ..language.loops import first_lanes, padded, strides
+from ..language.memory import Floats, Longs, Struct
 from ..language.vectors import (
+    LANES,
     FloatLanes,
     convert,
     cumsum,
-    first_lanes,
     iota,
-    load,
     maximum,
     minimum,
-    padded,
+    reverse,
     splat,
     splat_last,
-    store,
-    strides,
     where,
 )
 from ..sort import ROW_BITS, ROW_MASK
@@ -44,10 +43,9 @@ class Sweep(Struct):
     right_medians: Floats
     # For classes:
     weights: Floats  # in order of rank
-    labels: Ints
-    joined: Floats  # the weight of a row's class in its child, before it joins
-    right_losses: Floats
-    class_weights: Floats
+    class_before: Floats  # the weight of a row's class in the rows before it,
+    class_after: Floats  # and after it
+    class_sums: Floats  # for each class, its weight so far and in all
 
 
 @inline
@@ -70,42 +68,42 @@ def term(node: Node, weight: FloatLanes) -> FloatLanes:
     return weight * weight
 
 
-@helper
-def grow_child(sweep: Sweep, node: Node, step: int, losses: Floats) -> None:
-    """Add rows from the front (step 1) or from the back (step -1), noting the loss after each."""
-    count, weights, joined, totals = (
-        node.count,
-        sweep.left_weights,
-        sweep.joined,
-        sweep.class_weights,
-    )
-    for channel in range(1, node.n_channels + 1):
-        totals[node.planes[channel].label] = 0.0
-    row = 0 if step > 0 else count - 1
-    for i in range(count):
-        weights[i], joined[i] = sweep.weights[row], totals[sweep.labels[row]]
-        totals[sweep.labels[row]] += sweep.weights[row]
-        row += step
-    weight = terms = splat(0.0)
-    for i in strides(0, count):
-        added, before = load(weights, i), load(joined, i)
-        weight = splat_last(weight) + cumsum(added)
-        terms = splat_last(terms) + cumsum(term(node, before + added) - term(node, before))
-        store(weights, i, weight)
-        store(
-            losses, i, term(node, weight) - terms if node.is_log_loss else weight - terms / weight
-        )
+@inline
+def loss_of(node: Node, weight: FloatLanes, terms: FloatLanes) -> FloatLanes:
+    return term(node, weight) - terms if node.is_log_loss else weight - terms / weight
 
 
 @helper
 def sweep_classes(sweep: Sweep, node: Node, items: Longs) -> None:
-    for i in range(node.count):
+    count, weights, losses = node.count, sweep.weights, sweep.losses
+    for channel in range(1, node.n_channels + 1):
+        sums = sweep.class_sums[2 * node.planes[channel].label :]
+        sums[0], sums[1] = 0.0, node.planes[channel].total
+    for i in range(count):
         position = items[i] & ROW_MASK
-        sweep.weights[i], sweep.labels[i] = node.weights[position], node.rows[position] >> ROW_BITS
-    grow_child(sweep, node, -1, sweep.right_losses)
-    grow_child(sweep, node, 1, sweep.losses)
-    for i in range(node.count - 1):
-        sweep.losses[i] += sweep.right_losses[node.count - 2 - i]
+        own, sums = (
+            node.weights[position],
+            sweep.class_sums[2 * (node.rows[position] >> ROW_BITS) :],
+        )
+        weights[i], sweep.class_before[i] = own, sums[0]
+        sums[0] += own
+        sweep.class_after[i] = maximum(sums[1] - sums[0], 0.0)
+    store(weights, count, splat(0.0))
+
+    # Each child is summed from its own end: taking the right one as the rest would lose digits.
+    weight = terms = splat(0.0)
+    for i in range(padded(count) - LANES, -1, -LANES):
+        added, joined = reverse(load(weights, i)), reverse(load(sweep.class_after, i))
+        weight = splat_last(weight) + cumsum(added)
+        terms = splat_last(terms) + cumsum(term(node, joined + added) - term(node, joined))
+        store(losses, i, reverse(loss_of(node, weight, terms)))
+    weight = terms = splat(0.0)
+    for i in strides(0, count):
+        added, joined = load(weights, i), load(sweep.class_before, i)
+        weight = splat_last(weight) + cumsum(added)
+        terms = splat_last(terms) + cumsum(term(node, joined + added) - term(node, joined))
+        store(sweep.left_weights, i, weight)
+        store(losses, i, loss_of(node, weight, terms) + load(losses, i + 1))
 
 
 @helper

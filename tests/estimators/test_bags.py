@@ -168,3 +168,15 @@ def test_a_warm_start_on_other_rows_keeps_the_score_honest():
         X, noise
     )
     assert model.set_params(n_estimators=140).fit(X[order], noise[order]).oob_score_ < 0.6
+
+
+@pytest.mark.parametrize("weight", [1, 0.3, 0.7])
+def test_the_least_leaf_weight_does_not_depend_on_the_weights_scale(weight):
+    tree = DecisionTreeClassifier(min_weight_fraction_leaf=0.1)
+    assert tree.fit(np.arange(10)[:, None], np.arange(10), np.full(10, weight)).get_n_leaves() == 10
+
+
+def test_balancing_a_thousand_outputs_underflows_nothing():
+    labels = np.random.default_rng(0).random((100, 1200)) < 0.02
+    model = RandomForestClassifier(1, class_weight="balanced_subsample", random_state=0)
+    assert model.fit(X[:100], labels)[0].get_n_leaves() > 40

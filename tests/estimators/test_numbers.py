@@ -11,6 +11,7 @@ from quickwood import (
     RandomForestClassifier,
     RandomForestRegressor,
     export_text,
+    load,
 )
 
 LARGEST = np.finfo(float).max
@@ -135,3 +136,24 @@ def test_a_constraint_holds_over_present_values(table, kind, criterion):
         model.predict(np.c_[np.full(len(new), x), new[:, 1:]]) for x in np.linspace(-3, 3, 40)
     ]
     assert np.diff(curves, axis=0).max() <= 0 < np.ptp(curves, axis=0).max()
+
+
+@pytest.mark.parametrize("offset", [1e8, 1e12])
+def test_poisson_sees_small_differences_between_large_counts(offset):
+    x = np.arange(500.0)[:, None]
+    y = offset + 3 * (x[:, 0] >= 200) + np.random.default_rng(0).integers(0, 3, 500)
+    tree = DecisionTreeRegressor(criterion="poisson").fit(x, y)
+    assert tree.tree_.threshold[0] == 199.5
+    np.testing.assert_array_equal(tree.predict(x), y)
+
+
+def test_poisson_parts_tiny_rates_from_large_ones():
+    x, y = np.arange(4.0)[:, None], [1e-14, 2e-14, 1, 1]
+    assert DecisionTreeRegressor(criterion="poisson").fit(x, y).predict(x).tolist() == y
+
+
+def test_a_huge_target_among_ordinary_ones_leaves_a_model_that_loads(table):
+    X, y, new = table
+    model = RandomForestRegressor(3, min_samples_leaf=3).fit(X, np.r_[1e170, y[1:]])
+    model.save("model.qwf")
+    np.testing.assert_array_equal(load("model.qwf").predict(new), model.predict(new))

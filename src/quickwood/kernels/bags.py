@@ -9,8 +9,10 @@ from .language.access import store
 from .language.compiler import helper, kernel
 from .language.loops import strides
 from .language.memory import Floats, Ints, Longs, Struct, view
-from .language.vectors import minimum, reinterpret, splat, where
+from .language.vectors import maximum, minimum, reinterpret, splat, where
 from .sort import ROW_MASK, sort_by_rank
+
+LIGHTEST = 2.0**-300  # beside a heaviest weight of about 1, so that no product of two underflows
 
 
 class Sampler(Struct):
@@ -120,6 +122,7 @@ def balance_classes(bag: Bag, examples: Examples, sampler: Sampler, output: int)
     """Scale the bag's weights as if each class of one output had been drawn equally often."""
     labels, drawn = examples.labels[output * sampler.n_rows :], bag.label_weights
     weights, n_present, position = view(bag.planes[bag.stride :], np.float64), 0, 0
+    total = 0.0
     for label in range(examples.n_labels):
         drawn[label] = 0
     for i in range(sampler.n_rows):
@@ -129,7 +132,9 @@ def balance_classes(bag: Bag, examples: Examples, sampler: Sampler, output: int)
     for i in range(sampler.n_rows):
         if sampler.counts[examples.order[i] & ROW_MASK]:
             weights[position] *= sampler.n_draws / (n_present * drawn[labels[i]])
-            position += 1
+            total, position = total + weights[position], position + 1
+    for i in range(bag.size):  # over many outputs, the products would underflow
+        weights[i] = maximum(weights[i] * (sampler.n_draws / total), LIGHTEST)
 
 
 @helper

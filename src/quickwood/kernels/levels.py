@@ -93,7 +93,7 @@ def order_column(levels: Levels, root: Node, column: int, n_sampled: int, seed: 
 @helper
 def order_levels(levels: Levels, root: Node, tree_seed: int) -> None:
     seed, n_sampled = random.derive(tree_seed, random.LEVELS), 0
-    for position in range(root.count):
+    for position in range(0 if root.is_pure else root.count):  # a pure node may have no residuals
         levels.sample[n_sampled] = position
         n_sampled += random.uniform(seed, root.rows[position] & ROW_MASK) < levels.sample_share
     for i in range(levels.n_categories):

@@ -93,7 +93,7 @@ def write_leaf(writer: Writer, bud: Bud, node: Node) -> None:
             share.value, share.channel = plane.mean * writer.value_unit, plane.label
             share.following = node.n_channels - channel
             end.shares += 1
-    if not (node.is_pure or writer.keeps_medians):
+    if node.loss > 0 and not writer.keeps_medians:
         impurity = writer.impurities[end.impurities]
         impurity.value, impurity.node = (
             node.loss / node.weight * writer.impurity_unit,

@@ -4,12 +4,10 @@ import math
 
 import numpy as np
 
-from ..kernels.bags import Examples
+from ..kernels.bags import LIGHTEST, Examples
 from ..kernels.language.memory import Array
 from ..kernels.sort import ROW_BITS
 from ..table.targets import Targets
-
-LIGHTEST = 2.0**-300  # beside a heaviest weight of about 1, so that no product of two underflows
 
 
 def unit_of(values: Array) -> float:

@@ -13,6 +13,7 @@ from ..forest.ragged import Ragged
 from ..kernels.buds import Bud
 from ..kernels.grow import Grower, grow_trees
 from ..kernels.language.memory import Array
+from ..kernels.split.judge import TIE
 from ..table.training import TrainingSet
 from .bags import Bagging
 from .examples import arrange_examples
@@ -39,6 +40,9 @@ class Growth:
         self.source = Source(data.X, data.level_counts, settings, n_jobs)
         self.bag_size = min(bagging.n_draws or bagging.n_rows, bagging.n_rows)
         self.cancelled = np.zeros(1, np.uint8)
+        # If they are not, a child of just the least weight must stay legal however it is rounded.
+        is_whole = weights is None or not (weights % 1).any()
+        self.sums_are_exact = is_whole and not settings.balances_each_bag
         self.places = None
         if settings.level_order == "exact" and data.level_counts.any():
             self.places = exact_places(data.X, data.level_counts, data.targets, weights)
@@ -114,7 +118,7 @@ class Growth:
             max_depth=settings.max_depth,
             max_leaves=settings.max_leaves,
             min_rows_to_split=settings.min_rows_to_split,
-            min_weight_share=settings.min_weight_share,
+            min_weight_share=settings.min_weight_share * (1 if self.sums_are_exact else 1 - TIE),
             min_gain_share=min_gain_share,
         )
 

@@ -97,7 +97,8 @@ def forbid(judge: Judge, table: Candidates, node: Node) -> None:
         for channel in range(1, node.n_channels + 1 if judge.needs_positive_sums else 0):
             residual, mean = residuals_at(node, channel, cell), node.planes[channel].mean
             smaller = minimum(left * mean + residual, right * mean - residual)
-            allowed &= smaller >= node.weight * mean * TIE
+            if node.planes[channel].has_zeros:
+                allowed &= smaller >= node.weight * mean * TIE
         if judge.is_monotonic and lane_min(keys) != FORBIDDEN:
             draw = judge.drawn[lane_min(keys) >> DRAW_SHIFT]  # a vector never mixes draws
             allowed &= keeps_order(judge, table, node, cell, draw)

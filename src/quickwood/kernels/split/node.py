@@ -38,6 +38,7 @@ class Plane(Struct):
     label: int  # the class or output
     mean: float
     centre: float  # the residual of a sum is sum - centre * weight
+    has_zeros: bool
     unit_loss: float  # of a class: the loss of one unit of its weight
 
 
@@ -127,15 +128,17 @@ def centre_target(node: Node, output: int) -> None:
     # Measured from one of its own values, a target loses no digits to a large offset.
     origin = targets[0]
     weight = total = reach = loss = splat(0.0)
+    zeros = 0
     for i in strides(0, count):
         live = first_lanes(count - i)
         w, y = where(live, load(weights, i), 0.0), where(live, load(targets, i) - origin, 0.0)
         weight, total, reach = weight + w, total + w * y, maximum(reach, absolute(y))
+        zeros |= bits(live & (load(targets, i) == 0))
     node.weight = lane_sum(weight)
     offset = lane_sum(total) / node.weight
     channel = node.planes[output + 1]
     set_plane(channel, residuals, 0, count, node.label_sums[output * node.stride :])
-    channel.label, channel.mean = output, origin + offset
+    channel.label, channel.mean, channel.has_zeros = output, origin + offset, zeros > 0
     node.is_pure &= bits(reach > 0) == 0
     for i in strides(0, count):
         w = where(first_lanes(count - i), load(weights, i), 0.0)

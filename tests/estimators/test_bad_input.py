@@ -32,6 +32,7 @@ def outside_its_shape():
         ((outside_its_shape(), Y), "indices must be <"),
         ((csr_array(np.where(X == 5, np.nan, X)), Y), "NaN"),
         ((np.broadcast_to(0.0, (2**30 + 1, 1)), Y), "limits are"),
+        ((X, np.array(["2020", "NaT"] * 3, "M8[D]")), "y contains NaT"),
         ((X, None), "y is None"),
         ((X, Y[1:]), "6 rows, 5 targets"),
         ((X, np.where(Y, Y, np.nan)), "y contains NaN"),

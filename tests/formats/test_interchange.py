@@ -236,3 +236,15 @@ def test_other_objects_are_refused():
         from_sklearn(sklearn.ensemble.GradientBoostingRegressor())
     with pytest.raises(TypeError, match="quickwood estimator"):
         to_onnx(sklearn.ensemble.RandomForestRegressor())
+
+
+def test_scikit_learn_is_refused_levels_that_it_would_never_match():
+    with pytest.raises(ValueError, match=r"'band'.*objects"):
+        to_sklearn(fit_any("RandomForestRegressor", pd.DataFrame({"band": pd.cut(Y, 3)}), Y))
+
+
+@needs_categories
+def test_a_column_of_identifiers_is_no_obstacle():
+    table = FRAME.assign(name=[f"name {i}" for i in range(300)])
+    for export in in_sklearn, in_onnx:
+        assert_agree(export, fit_any("RandomForestRegressor", table, SIGNAL), table)

@@ -191,3 +191,70 @@ def test_labels_come_in_any_container(make, labels):
     assert [(type(label), label) for label in predicted.tolist()] == [
         (type(label), label) for label in labels
     ]
+
+
+ODD_COLUMNS = {
+    "large integer levels": lambda: pd.Categorical([2**60 + 1, 2**60 + 2, None]),
+    "periods": lambda: pd.period_range("2000-01", periods=3, freq="M"),
+    "intervals": lambda: pd.cut([0, 1, 2], 3),
+    "big-endian": lambda: np.array([1, 2, 3], ">f8"),
+    "arrow dictionary": lambda: pd.arrays.ArrowExtensionArray(
+        pa.array(list("abc")).dictionary_encode()
+    ),
+    "arrow view": lambda: pd.arrays.ArrowExtensionArray(pa.array(list("abc"), pa.string_view())),
+}
+
+
+@pytest.mark.parametrize("name", ODD_COLUMNS)
+def test_odd_pandas_columns_read_the_same_in_any_batch(name):
+    small = pd.DataFrame({"odd": ODD_COLUMNS[name]()})
+    large = small if name in {"big-endian", "arrow view"} else pd.concat([small] * 400)
+    model = DecisionTreeRegressor().fit(large, [0, 1, 2] * (len(large) // 3))
+    assert model.predict(small).tolist() == model.predict(large)[:3].tolist() == [0, 1, 2]
+
+
+def test_odd_arrow_columns():
+    uuids = pa.array([bytes([i]) * 16 for i in range(2)], pa.uuid())
+    for column in pa.array([2**60 + 1, 2**61 + 1]), uuids:
+        table = pa.table({"odd": column})
+        assert DecisionTreeRegressor().fit(table, [0, 1]).predict(table).tolist() == [0, 1]
+    with pytest.raises(TypeError, match="Column 'odd'"):
+        DecisionTreeRegressor().fit(pa.table({"odd": [[1], [2]]}), [0, 1])
+
+
+def test_a_run_of_periods_is_a_time_and_no_identifier():
+    months = pd.DataFrame({"month": pd.period_range("2000-01", periods=200, freq="M")})
+    assert DecisionTreeRegressor().fit(months, range(200)).score(months, range(200)) == 1
+
+
+def test_labels_that_are_not_text_still_match_by_name():
+    model = DecisionTreeRegressor().fit(pd.DataFrame({"a": [0, 1], 7: 0}), [0, 1])
+    assert model.predict(pd.DataFrame({0: [0], 7: 0, "a": 1})) == model.predict({7: 0, "a": 1}) == 1
+    with pytest.raises(ValueError, match=r"lacks.*'7'"):
+        model.predict(pd.DataFrame({0: [0], "a": 1}))
+
+
+def test_times_in_a_list_are_times_even_after_a_gap():
+    rows = [[None], [np.datetime64("2020-01-01")], [np.datetime64("2021-01-01")]]
+    assert DecisionTreeRegressor().fit(rows, [1, 2, 3]).predict([[dt.date(2021, 1, 1)]]) == 3
+
+
+def test_rows_of_no_weight_bring_no_levels():
+    model = RandomForestRegressor(5, random_state=0)
+    expected = model.fit(FRAME[:15], SIGNAL[:15]).predict(FRAME)
+    np.testing.assert_array_equal(
+        model.fit(FRAME, SIGNAL, np.arange(600) < 15).predict(FRAME), expected
+    )
+
+
+def test_a_warm_start_learns_from_a_column_that_was_empty():
+    model = RandomForestRegressor(1, bootstrap=False, warm_start=True).fit(
+        [{"a": None}] * 2, [0, 2]
+    )
+    model.set_params(n_estimators=2).fit([{"a": 0}, {"a": 1}], [0, 2])
+    assert model.predict({"a": 1}) == 1.5
+
+
+def test_each_output_keeps_the_type_of_its_labels():
+    y = pd.DataFrame({"number": [1, 2], "word": ["x", "y"]})
+    assert DecisionTreeClassifier().fit([[0], [1]], y).predict([[0]]).tolist() == [[1, "x"]]

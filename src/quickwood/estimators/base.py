@@ -21,7 +21,8 @@ from ..formats.file import write_model
 from ..formats.fitted import ATTRIBUTES, Fitted
 from ..kernels.language.memory import Array
 from ..learn.settings import UNLIMITED, Settings
-from ..table.schema import Schema, learn_schema
+from ..table.inference import learn_schema
+from ..table.schema import Schema
 from ..table.targets import Targets
 from ..table.training import TrainingSet
 from ..table.weights import combine_weights
@@ -60,6 +61,7 @@ class Model(BaseEstimator, metaclass=ABCMeta):
         >>> from quickwood import RandomForestRegressor
         >>> RandomForestRegressor().fit([[0], [1]], [5, 7]).save("model.qwf")
         """
+        self._validate_params()
         write_model(Path(path), self._describe())
 
     def encode(self, X: Any) -> Any:
@@ -117,12 +119,15 @@ class Model(BaseEstimator, metaclass=ABCMeta):
     ) -> TrainingSet:
         if reset:
             self.__dict__.pop("_views", None)
-            self._schema, features = learn_schema(X, self.categorical_features, type(self).__name__)
+            self._schema, features = learn_schema(X, self.categorical_features)
         else:
+            self._schema = self._schema.for_more_training()
             features = self._schema.encode(X, type(self).__name__, for_training=True)
         targets = self._read_targets(y, features.shape[0])
         self._note_outputs(len(targets.columns), targets.classes)
         weights = combine_weights(sample_weight, class_weight, targets)
+        if reset and self._schema.special and weights is not None and not weights.all():
+            self._schema, features = learn_schema(X, self.categorical_features, weights > 0)
         return TrainingSet(features, self._schema.level_counts, targets, weights)
 
     def _note_resolution(self, grown: Forest, X: Any) -> None:

@@ -2,6 +2,8 @@
 
 from typing import Any, ClassVar
 
+import numpy as np
+
 from ..forest.forest import Forest
 from ..forest.predict import leaf_answers
 from ..kernels.language.memory import Array
@@ -50,6 +52,11 @@ class ForestRegressor(Regressor, Bagged):
         array([[7., 7., 7.]])
         """
         return self._values(leaf_answers(self._fitted_forest(), self._read_rows(X), self.n_jobs))
+
+    def _compute_partial_dependence_recursion(self, grid: Array, features: Array) -> Array:
+        return np.mean(
+            [tree._compute_partial_dependence_recursion(grid, features) for tree in self], 0
+        )
 
 
 @with_parameters

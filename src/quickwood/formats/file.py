@@ -15,7 +15,7 @@ from ..kernels.language.memory import Array
 from ..kernels.walk import MAX_COLUMNS
 from ..learn.bags import MAX_DRAWS, Bagging, Origin
 from ..table import values
-from ..table.column import MIXED, Column
+from ..table.column import MIXED, WORDS, Column
 from ..table.schema import MAX_ROWS, Schema
 from .archive import read_archive, require, write_archive
 from .fitted import Fitted
@@ -24,6 +24,7 @@ from .packing import pack_forest, unpack_forest
 KINDS = {
     "number": values.NUMBER,
     "text": values.TEXT,
+    "object": values.OBJECT,
     "instant": values.INSTANT,
     "local_time": values.LOCAL_TIME,
     "duration": values.DURATION,
@@ -149,9 +150,7 @@ def _read_schema(header: dict[str, Any]) -> Schema:
         kind = KINDS[fields.pop("kind")]
         require(all(type(flag) is bool for flag in fields.values()), "a column has a bad flag")
         require(
-            len(set(levels)) == len(levels)
-            if levels is not None
-            else kind not in {values.TEXT, MIXED},
+            len(set(levels)) == len(levels) if levels is not None else kind not in {*WORDS, MIXED},
             "bad levels",
         )
         special[index] = Column(kind, None if levels is None else tuple(levels), **fields)

@@ -10,9 +10,8 @@ from ..forest.isolation import expected_depth
 from ..kernels.language.memory import Array
 from ..kernels.sort import ROW_BITS
 from ..kernels.tree import FLAG_BITS, MISSING_GOES_RIGHT, ON_LEVELS
-from ..table.column import MIXED, Column
+from ..table.column import MIXED, WORDS, Column
 from ..table.schema import Schema
-from ..table.values import TEXT
 from .fitted import Fitted
 from .float32 import LARGEST, check_float32_suffices, rounded_down
 
@@ -84,7 +83,7 @@ def build_onnx(model: Fitted, dtype: np.dtype[Any]) -> Any:
 
 def _add_inputs(graph: Graph, schema: Schema) -> str:
     """One matrix if all columns are numbers, and otherwise an input for each. Return the codes."""
-    has_text = any(column.kind in {TEXT, MIXED} for column in schema.special.values())
+    has_text = any(column.kind in {*WORDS, MIXED} for column in schema.special.values())
     matrix = "" if has_text else graph.take("X", graph.dtype, schema.n_features)
     if all(column.levels is None for column in schema.special.values()):
         return matrix
@@ -99,7 +98,7 @@ def _add_inputs(graph: Graph, schema: Schema) -> str:
             )
             raise ValueError(f"Column {schema.name_of(index)} cannot be converted: {reason}.")
         if has_text:
-            given = graph.take(name, object if column.kind == TEXT else graph.dtype, 1)
+            given = graph.take(name, object if column.kind in WORDS else graph.dtype, 1)
         else:
             given = graph.add("Gather", matrix, np.array([index]), axis=1)
         columns.append(given if column.levels is None else _add_codes(graph, given, column, name))
@@ -109,7 +108,7 @@ def _add_inputs(graph: Graph, schema: Schema) -> str:
 def _add_codes(graph: Graph, given: str, column: Column, name: str) -> str:
     levels = column.levels or ()
     codes = np.append(np.arange(len(levels)), np.nan).astype(graph.dtype)
-    if column.kind == TEXT:
+    if column.kind in WORDS:
         # A column of identifiers may have no levels, but the operator needs a key.
         keys = {
             "keys_strings": list(levels) or [""],

@@ -63,8 +63,8 @@ def _check_columns(schema: Schema) -> None:
             reason = "scikit-learn's trees take categories only from its version 1.10 on"
         elif column.is_hashed:
             reason = "its model file kept only hashes of its levels"
-        elif not 0 < len(column.levels) <= MAX_LEVELS:
-            reason = f"it has {len(column.levels)} levels, and scikit-learn takes 1 to {MAX_LEVELS}"
+        elif len(column.levels) > MAX_LEVELS:
+            reason = f"it has {len(column.levels)} levels, and scikit-learn takes {MAX_LEVELS}"
         else:
             continue
         raise ValueError(f"Column {schema.name_of(index)} cannot be converted: {reason}.")
@@ -103,7 +103,7 @@ def _describe_data(target: Any, model: Fitted, classes: list[Any] | None) -> Non
 def _count_levels(schema: Schema) -> Any:
     counts = np.full(schema.n_features, -1, np.intp)
     for index, column in schema.special.items():
-        counts[index] = -1 if column.levels is None else len(column.levels)
+        counts[index] = -1 if column.levels is None else len(column.levels) or 1
     return counts
 
 
@@ -111,7 +111,9 @@ def _table_of_levels(schema: Schema) -> Any:
     """Rows that hold every level, for scikit-learn to fit its encoder on."""
     cells = np.zeros((MAX_LEVELS, schema.n_features), dtype=object)
     for index, column in schema.special.items():
-        cells[:, index] = np.resize(np.array(column.levels or [0], dtype=object), MAX_LEVELS)
+        cells[:, index] = np.resize(
+            np.array(column.levels or ["" if column.kind == TEXT else 0], dtype=object), MAX_LEVELS
+        )
     if schema.names is None:
         has_text = any(column.kind == TEXT for column in schema.special.values())
         return cells if has_text else cells.astype(float)

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from ..kernels.language.memory import Array
-from .values import MISSING, NUMBER, TEXT, Key, read_value
+from .values import MISSING, NUMBER, OBJECT, TEXT, Key, read_value
 
 MIXED = "values of several kinds"
-NEARLY_UNIQUE = 0.5  # distinct values a row
+WORDS = {TEXT, OBJECT}
 MANY_ROWS = 100
 
 
@@ -59,6 +59,10 @@ def _hashed(key: Key) -> Key:
     return "#" + hashlib.blake2b(key.encode(errors="surrogatepass"), digest_size=8).hexdigest()
 
 
+def _is_nearly_unique(n_distinct: int, n_rows: int) -> bool:
+    return n_distinct >= n_rows * (0.5 if n_distinct >= 10 else 0.8)
+
+
 def describe_column(
     values: list[Any], codes: Array, is_category: bool | None, is_ordered: bool
 ) -> Column:
@@ -76,14 +80,14 @@ def describe_column(
         mix = " and ".join(f"{kind} such as {value!r}" for kind, value in examples.items())
         raise ValueError(f"it mixes {mix}. Correct it, or name it in categorical_features")
     kind = MIXED if len(examples) > 1 else next(iter(examples), MISSING)
-    if kind == TEXT and is_category is False:
+    if kind in WORDS and is_category is False:
         raise ValueError(
-            f"it holds text such as {examples[TEXT]!r}, but is not in categorical_features"
+            f"it holds {kind} such as {examples[kind]!r}, but is not in categorical_features"
         )
-    if not (is_category or kind == TEXT):
+    if not (is_category or kind in WORDS):
         return Column(kind)
     n_present = sum(counts.values())
-    is_private = TEXT in examples and len(counts) > NEARLY_UNIQUE * n_present
+    is_private = not WORDS.isdisjoint(examples) and _is_nearly_unique(len(counts), n_present)
     # An identifier seen once says nothing about new rows, whose identifiers will all be unseen.
     least = 2 if is_private and n_present >= MANY_ROWS and not is_ordered else 1
     levels = [key for key, count in counts.items() if count >= least]

@@ -9,12 +9,11 @@ from typing import Any, NoReturn
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.utils.validation import _check_categorical_features
 
 from ..kernels.language.memory import Array
-from ..kernels.walk import MAX_COLUMNS
-from .column import PLAIN, Column, describe_column
-from .containers import Table, open_table
+from .cells import Distinct, Table
+from .column import PLAIN, Column
+from .containers import open_table
 from .sparse import read_sparse
 from .values import DURATION, MISSING, NUMBER
 
@@ -22,8 +21,6 @@ MAX_ROWS = 2**30  # a tree has fewer than twice as many nodes, which are numbere
 FEW_CELLS = 1000  # up to here, reading cell by cell beats reading column by column
 FLOATS = np.dtype(np.float64), np.dtype(np.float32)
 NO_SPARSE_LEVELS = "Categorical features not supported with sparse inputs."
-
-Distinct = tuple[list[Any], Array]
 
 
 @dataclass(frozen=True)
@@ -42,6 +39,15 @@ class Schema:
     def is_numeric(self) -> bool:
         """Whether a matrix of numbers can be used as it is."""
         return all(c.kind == NUMBER and c.levels is None for c in self.special.values())
+
+    @cached_property
+    def _reads_by_row(self) -> bool:
+        """On the way to Python's rows, libraries may round durations and very large integers."""
+        return not any(
+            column.kind == DURATION
+            or any(type(key) is int and abs(key) > 2**53 for key in column.levels or ())
+            for column in self.special.values()
+        )
 
     @cached_property
     def level_counts(self) -> Array:
@@ -67,31 +73,18 @@ class Schema:
             matrix = read_sparse(X, allows_missing=not for_training)
             self._check_width(matrix.shape[1], owner)
             return matrix
-        if type(X) is dict and self.names:
-            return self._encode_rows([X], self._places_among(X, self.names))
+        if type(X) is dict and self.names and all(map(X.__contains__, self.names)):
+            return self._encode_rows([X], self.names)
         table = open_table(X)
         if self.names and table.columns is not None:
-            places = {name: place for place, name in enumerate(table.columns)}
-            chosen = [places[name] for name in self._places_among(places, self.names)]
+            chosen = _find_names(self.names, table.columns)
         else:
             self._check_width(table.shape[1], owner)
             chosen = list(range(self.n_features))
-        # Some libraries round durations on their way to Python.
-        has_durations = any(column.kind == DURATION for column in self.special.values())
-        if table.columns and table.shape[0] * table.shape[1] <= FEW_CELLS and not has_durations:
+        if table.columns and table.shape[0] * table.shape[1] <= FEW_CELLS and self._reads_by_row:
             with suppress(ValueError):  # by column, the error can name the likeliest culprit
                 return self._encode_rows(table.rows(), chosen)
-        return self._encode_columns(table, chosen, {})
-
-    def _places_among(self, given: Any, names: tuple[str, ...]) -> Sequence[Any]:
-        if missing := [name for name in names if name not in given]:
-            alike = get_close_matches(missing[0], [str(n) for n in given if n not in names], 1)
-            hint = f" Did you mean {alike[0]!r} for {missing[0]!r}?" if alike else ""
-            more = f" and {len(missing) - 5} more" if len(missing) > 5 else ""
-            raise ValueError(
-                f"X lacks the column(s) {', '.join(map(repr, missing[:5]))}{more}.{hint}"
-            )
-        return names
+        return self.encode_columns(table, chosen, {})
 
     def _check_width(self, n_columns: int, owner: str) -> None:
         if n_columns != self.n_features:
@@ -118,10 +111,10 @@ class Schema:
                     is_plain = type(value) in (float, int) and index not in special
                     numbers.append(value if is_plain else self[index].number_of(value))
         except (TypeError, ValueError) as error:
-            self._blame(index, error)
+            self.blame(index, error)
         return self._finite(np.array(numbers, np.float64).reshape(len(rows), -1))
 
-    def _encode_columns(self, table: Table, places: list[int], seen: dict[int, Distinct]) -> Array:
+    def encode_columns(self, table: Table, places: list[int], seen: dict[int, Distinct]) -> Array:
         is_plain = [
             table.is_plain(place) and self[index].kind == NUMBER and self[index].levels is None
             for index, place in enumerate(places)
@@ -157,10 +150,10 @@ class Schema:
         try:
             numbers[used] = [column.number_of(values[code]) for code in used]
         except (TypeError, ValueError) as error:
-            self._blame(index, error)
+            self.blame(index, error)
         return numbers
 
-    def _blame(self, index: int, error: Exception) -> NoReturn:
+    def blame(self, index: int, error: Exception) -> NoReturn:
         kind = TypeError if isinstance(error, TypeError) else ValueError
         raise kind(f"Column {self.name_of(index)} of X cannot be read: {error}.") from None
 
@@ -171,52 +164,19 @@ class Schema:
             for i in self.special | other.special
         )
 
+    def for_more_training(self) -> "Schema":
+        """A column that had no values, and so was never split on, may now bring numbers."""
+        return replace(self, special={i: c for i, c in self.special.items() if c.kind != MISSING})
+
     def with_columns(self, changed: dict[int, Column]) -> "Schema":
         return replace(self, special=self.special | changed)
 
 
-def learn_schema(X: Any, categorical_features: Any, owner: str) -> tuple[Schema, Any]:
-    """Decide how to read each column of the training rows, and read them."""
-    shape: Any = getattr(X, "shape", ())
-    if len(shape) == 2 and (shape[0] > MAX_ROWS or shape[1] > MAX_COLUMNS):
-        raise ValueError(
-            f"X is {shape}; the limits are {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns."
-        )
-    by_dtype = isinstance(categorical_features, str)
-    table = X if issparse(X) else open_table(X)
-    chosen = None if by_dtype else _check_categorical_features(table, categorical_features)
-    if issparse(X):
-        if chosen is not None:
-            raise NotImplementedError(NO_SPARSE_LEVELS)
-        matrix = read_sparse(X, allows_missing=False)
-        return Schema(matrix.shape[1]), matrix
-    schema = Schema(
-        table.shape[1], None if table.columns is None else tuple(map(str, table.columns))
-    )
-    if (
-        chosen is None
-        and isinstance(getattr(table, "cells", None), np.ndarray)
-        and table.is_plain(0)
-    ):
-        dtype = np.float32 if table.is_narrow(0) else np.float64
-        return schema, schema.encode(np.asarray(table.cells, dtype), owner)
-
-    special, seen = {}, {}
-    for index in range(table.shape[1]):
-        is_category = (
-            (table.is_category(index) or None)
-            if by_dtype
-            else chosen is not None and bool(chosen[index])
-        )
-        if table.is_plain(index) and not is_category:
-            continue
-        if not is_category and (measured := table.measures(index)):
-            special[index] = Column(MISSING if np.isnan(measured[1]).all() else measured[0])
-            continue
-        values, codes = seen[index] = table.distinct(index)
-        try:
-            special[index] = describe_column(values, codes, is_category, table.is_ordered(index))
-        except (TypeError, ValueError) as error:
-            schema._blame(index, error)
-    schema = schema.with_columns({i: column for i, column in special.items() if column != PLAIN})
-    return schema, schema._encode_columns(table, list(range(table.shape[1])), seen)
+def _find_names(names: Sequence[str], given: Sequence[str]) -> list[int]:
+    places = {name: place for place, name in enumerate(given)}
+    if missing := [name for name in names if name not in places]:
+        alike = get_close_matches(missing[0], set(given) - set(names), 1)
+        hint = f" Did you mean {alike[0]!r} for {missing[0]!r}?" if alike else ""
+        more = f" and {len(missing) - 5} more" if len(missing) > 5 else ""
+        raise ValueError(f"X lacks the column(s) {', '.join(map(repr, missing[:5]))}{more}.{hint}")
+    return [places[name] for name in names]

@@ -41,6 +41,8 @@ def as_columns(y: Any, n_rows: int, dtype: type | None) -> Array:
     else:
         table = nw.from_native(y, allow_series=True, pass_through=True)
         given = _without_nulls(table) if isinstance(table, nw.Series | nw.DataFrame) else y
+        if getattr(given, "dtype", np.dtype(float)).kind in "Mm" and np.isnat(given).any():
+            raise ValueError("Input y contains NaT. Drop those rows.")
         checked = check_array(given, dtype=dtype, ensure_2d=False, input_name="y")
     if len(checked) != n_rows:
         raise ValueError(
@@ -54,13 +56,7 @@ def _without_nulls(y: Any) -> Array:
         y.null_count().to_numpy() if isinstance(y, nw.DataFrame) else y.null_count()
     ):
         raise ValueError(f"Input y contains NaN or null, {n_missing} times. Drop those rows.")
-    values = y.to_numpy()
-    # Nullable and categorical types can arrive as objects, though they hold plain numbers.
-    return (
-        np.array(values.tolist())
-        if values.dtype == object and values.size and isinstance(values.flat[0], Real)
-        else values
-    )
+    return y.to_numpy()
 
 
 def read_values(y: Any, n_rows: int) -> Targets:
@@ -76,6 +72,10 @@ def read_labels(y: Any, n_rows: int) -> Targets:
 
 
 def _encode(labels: Array) -> tuple[Array, Array]:
+    if labels.dtype.kind == "T":
+        labels = labels.astype(object)
+    elif labels.dtype == object and all(isinstance(label, Real) for label in labels):
+        labels = np.array(labels.tolist())  # as nullable and categorical types arrive
     if labels.dtype != object:
         classes = np.unique(labels)
         codes = np.searchsorted(classes, labels)

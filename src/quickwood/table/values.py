@@ -14,7 +14,7 @@ from ..kernels.language.memory import Array
 # The kinds of value, worded for messages. All times count in microseconds.
 NUMBER, TEXT, DURATION, TIME_OF_DAY = "numbers", "text", "durations", "times of day"
 INSTANT, LOCAL_TIME = "times with a zone", "dates or times without a zone"
-MISSING = "missing values"
+OBJECT, MISSING = "objects other than text", "missing values"
 
 Key = int | float | str
 MICROSECOND = dt.timedelta(microseconds=1)
@@ -26,7 +26,9 @@ def read_value(value: Any) -> tuple[str, Key]:
     """A value's kind, and a key that is equal for equal values."""
     if value is None or type(value).__name__ == "NAType":
         return MISSING, 0
-    return TEXT, str(value)  # such as an interval from pandas.cut
+    if type(value).__name__ == "Period":
+        return read_value(value.start_time)
+    return OBJECT, str(value)  # such as an interval from pandas.cut
 
 
 @read_value.register(dict | list | set | tuple | np.ndarray | complex)

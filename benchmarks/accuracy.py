@@ -24,7 +24,7 @@ def run(options):
         table, y = data.load_table(options.data, name)
         X, seeds = (
             data.as_matrix(table),
-            range(5 if len(y) > 2000 and "anomaly" not in name else 30),
+            range(15 if len(y) > 2000 and "anomaly" not in name else 30),
         )
         splits = [data.split(X, y, seed, MOST_ROWS) for seed in seeds]
         ours, theirs = (

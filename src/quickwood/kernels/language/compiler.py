@@ -18,7 +18,7 @@ import platformdirs
 from llvmlite import binding, ir
 from numba.core import caching, codegen, compiler, compiler_lock, event
 from numba.core.compiler_machinery import PassManager
-from numba.core.typed_passes import NopythonTypeInference
+from numba.core.typed_passes import NativeLowering, NoPythonBackend, NopythonTypeInference
 from numba.core.typing.templates import infer_global, make_concrete_template
 from numba.core.untyped_passes import FixupArgs, IRProcessing, TranslateByteCode
 from numba.extending import lower_builtin
@@ -56,17 +56,16 @@ class _HelperLibrary(codegen.JITCodeLibrary):
 
 
 class _LeanPipeline(compiler.CompilerBase):
-    """Only the passes that kernels need; the others take a fifth of the time and find nothing.
+    """Only the passes that kernels need; the others take much of the time to no purpose.
 
     Without them, a variable keeps one type throughout its function.
     """
 
     def define_pipelines(self) -> list[Any]:
         passes = PassManager("quickwood")
-        for step in TranslateByteCode, FixupArgs, IRProcessing, NopythonTypeInference:
+        reading = TranslateByteCode, FixupArgs, IRProcessing, NopythonTypeInference
+        for step in *reading, NativeLowering, NoPythonBackend:
             passes.add_pass(step)
-        lowering = compiler.DefaultPassBuilder.define_nopython_lowering_pipeline(self.state)
-        passes.passes.extend(lowering.passes)
         passes.finalize()
         return [passes]
 

@@ -18,7 +18,9 @@ RandomForestClassifier().fit(X, y).predict(X)
 
 def run(options):
     with tempfile.TemporaryDirectory() as cache:
-        start = partial(subprocess.run, env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True)
+        # Like an installed package, an editable one must be allowed its bytecode.
+        variables = {"NUMBA_CACHE_DIR": cache, "PYTHONDONTWRITEBYTECODE": ""}
+        start = partial(subprocess.run, env=os.environ | variables, check=True)
         jobs = {
             m: partial(start, [sys.executable, "-c", SCRIPT.format(m)])
             for m in ("quickwood", "sklearn.ensemble")

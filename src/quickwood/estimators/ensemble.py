@@ -193,9 +193,8 @@ class Ensemble(Model):
         self._origins = self._origins + [
             Origin(seed, *shared) for seed in seeds[n_before:].tolist()
         ]
-        if (
-            "_views" in self.__dict__
-        ):  # those that the user holds stay, and let go of the old arrays
+        # Views that the user holds stay, and let go of the old arrays.
+        if "_views" in self.__dict__:
             for index, tree in enumerate(self._views):
                 tree._forest = self._forest.between(index, index + 1)
             self._views = Views([*self._views, *map(self._view, range(n_before, len(seeds)))])

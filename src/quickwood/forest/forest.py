@@ -94,12 +94,16 @@ class Forest:
         shares["value"][order] = np.diff(ballot[order], prepend=-1) > 0
         return replace(self, shares=Ragged(shares, self.shares.starts))
 
+    def count_shares(self) -> Array:
+        """How many shares each leaf has, of the leaves that have any."""
+        return np.diff(np.flatnonzero(self.shares.values["following"] == 0), prepend=-1)
+
     def list_answers(self) -> tuple[Array, Array, Array]:
         """Every part of every leaf's answer, leaf by leaf: its node, its channel and its value."""
         nodes, shares = self.nodes.values, self.shares.values
         leaves = np.flatnonzero(nodes["link"] < 0)
         is_mixed, counts = nodes["index"][leaves] < 0, np.ones(len(leaves), np.intp)
-        counts[is_mixed] = np.diff(np.flatnonzero(shares["following"] == 0), prepend=-1)
+        counts[is_mixed] = self.count_shares()
         owners, is_share = leaves.repeat(counts), is_mixed.repeat(counts)
         channels, values = nodes["index"][owners], nodes["value"][owners]
         channels[is_share], values[is_share] = shares["channel"], shares["value"]

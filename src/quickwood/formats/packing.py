@@ -38,7 +38,7 @@ def pack_forest(forest: Forest, has_medians: Array) -> dict[str, Array]:
     on_levels, is_mixed = splits["index"] & ON_LEVELS > 0, leaves["index"] < 0
     tests = splits["value"][on_levels].view(np.int64)
     n_shares = np.zeros(len(leaves), np.int64)
-    n_shares[is_mixed] = np.diff(np.flatnonzero(shares["following"] == 0), prepend=-1)
+    n_shares[is_mixed] = forest.count_shares()
     impurities, impure = np.zeros(len(nodes)), forest.impurities
     impurities[impure.values["node"] + forest.nodes.starts[:-1].repeat(np.diff(impure.starts))] = (
         impure.values["value"]

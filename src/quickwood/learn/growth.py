@@ -40,9 +40,10 @@ class Growth:
         self.source = Source(data.X, data.level_counts, settings, n_jobs)
         self.bag_size = min(bagging.n_draws or bagging.n_rows, bagging.n_rows)
         self.cancelled = np.zeros(1, np.uint8)
-        # If they are not, a child of just the least weight must stay legal however it is rounded.
-        is_whole = weights is None or not (weights % 1).any()
-        self.sums_are_exact = is_whole and not settings.balances_each_bag
+        self.min_weight_share = settings.min_weight_share
+        if self.min_weight_share and (settings.balances_each_bag or _has_fractions(weights)):
+            # Sums are then rounded, and a child of just the least weight must stay legal.
+            self.min_weight_share *= 1 - TIE
         self.places = None
         if settings.level_order == "exact" and data.level_counts.any():
             self.places = exact_places(data.X, data.level_counts, data.targets, weights)
@@ -118,7 +119,7 @@ class Growth:
             max_depth=settings.max_depth,
             max_leaves=settings.max_leaves,
             min_rows_to_split=settings.min_rows_to_split,
-            min_weight_share=settings.min_weight_share * (1 if self.sums_are_exact else 1 - TIE),
+            min_weight_share=self.min_weight_share,
             min_gain_share=min_gain_share,
         )
 
@@ -134,6 +135,10 @@ class Growth:
                 starts,
             )
         return Forest(self.source.n_columns, self.data.targets.output_sizes, **parts)
+
+
+def _has_fractions(weights: Array | None) -> bool:
+    return weights is not None and bool((weights % 1).any())
 
 
 def _with_progress(batches: Iterator[Forest], n_trees: int) -> Iterator[Forest]:

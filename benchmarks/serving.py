@@ -1,10 +1,13 @@
-"""One row, and small batches. Every call gets new rows, as a server's would."""
+"""One row, and small batches. Every call gets new rows, as a server's would, or else the same."""
 
 import itertools
 import math
 import statistics
 
+import numpy as np
 import onnxruntime
+import polars
+import pyarrow
 
 import quickwood
 
@@ -45,10 +48,11 @@ def compare_arrays(name, options):
     }
     calls["ONNX Runtime"] = in_onnx_runtime(models["quickwood"], options)
     calls["proba"] = getattr(models["quickwood"], "predict_proba", calls["quickwood"])
-    for size in 1, 10, 100, 1000:
-        batches = [
-            rows.X_test[first : first + size] for first in range(0, len(rows.X_test) - size, size)
-        ]
+    for size in "1, the same", 1, 10, 100, 1000:
+        if isinstance(size, str):  # whose branches the processor then learns by heart
+            batches = [row[None] for row in rows.X_test[:10] for _ in range(10 * CALLS)]
+        else:
+            batches = np.split(rows.X_test, range(size, len(rows.X_test), size))[:-1]
         times = microseconds(calls, batches)
         ours = max(times["quickwood"], times["proba"])
         print_row(
@@ -71,15 +75,19 @@ def compare_tables(name, options):
         .fit(coded.X, coded.y)
         .set_params(n_jobs=1)
     )
+    frames = [rows.X_test[i : i + 1] for i in range(1000)]
     batches = {
         "dict": rows.X_test.to_dict("records"),
-        "table": [rows.X_test[i : i + 1] for i in range(1000)],
-        "theirs": [coded.X_test[i : i + 1] for i in range(1000)],
+        "pandas": frames,
+        "Polars": [polars.from_pandas(frame) for frame in frames],
+        "Arrow": [pyarrow.Table.from_pandas(frame, preserve_index=False) for frame in frames],
     }
+    calls = dict.fromkeys(batches, ours.predict) | {"theirs": theirs.predict}
     times = microseconds(
-        {"dict": ours.predict, "table": ours.predict, "theirs": theirs.predict}, batches
+        calls, batches | {"theirs": [coded.X_test[i : i + 1] for i in range(1000)]}
     )
-    print_row(name, times["dict"], times["table"], times["theirs"] / times["table"])
+    peer = times.pop("theirs")
+    print_row(name, *times.values(), peer / max(times.values()))
 
 
 def run(options):
@@ -90,6 +98,13 @@ def run(options):
     for name in chosen(SETS, options):
         compare_arrays(name, options)
     print("\nOne row with its text as it comes; scikit-learn gets codes, and one thread.\n")
-    print_heading("data", "dict, µs", "pandas, µs", "scikit-learn")
+    print_heading(
+        "data",
+        "dict, µs",
+        "pandas, µs",
+        "Polars, µs",
+        "Arrow, µs",
+        "scikit-learn, over our slowest",
+    )
     for name in chosen(SETS, options):
         compare_tables(name, options)

@@ -17,6 +17,7 @@ from sklearn.utils._param_validation import validate_parameter_constraints
 
 from ..analysis.resolution import columns_needing_float64
 from ..forest.forest import Forest
+from ..forest.predict import mean_answers, serve_row
 from ..formats.file import write_model
 from ..formats.fitted import ATTRIBUTES, Fitted
 from ..kernels.language.memory import Array
@@ -168,16 +169,22 @@ class Model(BaseEstimator, metaclass=ABCMeta):
         return int(check_random_state(self.random_state).randint(UNLIMITED))
 
     def _fitted_forest(self) -> Forest:
-        if "_forest" not in self.__dict__:
+        try:
+            return self._forest
+        except AttributeError:
             raise NotFittedError(
                 f"This {type(self).__name__} instance is not fitted yet. Call 'fit' with "
                 "appropriate arguments before using this estimator."
-            )
-        return self._forest
+            ) from None
 
-    def _voters(self) -> Forest:
-        """The forest whose answers are averaged."""
-        return self._fitted_forest()
+    _voters = _fitted_forest  # the forest whose answers are averaged
+
+    def _answers(self, X: Any) -> Array:
+        """Rows x channels."""
+        forest = self._voters()
+        if self._schema.is_numeric and (served := serve_row(forest, X)):
+            return served[0]
+        return mean_answers(forest, self._read_rows(X), self.n_jobs)
 
     def _read_rows(self, X: Any) -> Any:
         return self._fitted_schema().encode(X, type(self).__name__)

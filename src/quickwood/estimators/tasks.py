@@ -8,7 +8,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 
-from ..forest.predict import best_channels, by_output, mean_answers
+from ..forest.predict import best_channels, by_output, serve_row
 from ..kernels.language.memory import Array
 from ..table.targets import Targets, read_labels, read_values
 from .growing import Supervised
@@ -34,13 +34,15 @@ class Classifier(ClassifierMixin, Supervised):
 
     def predict(self, X: Any) -> Array:
         """The likeliest class of each row, with a column for each output if there are several."""
-        return self._labels(best_channels(self._voters(), self._read_rows(X), self.n_jobs))
+        forest = self._voters()
+        if self._schema.is_numeric and self.n_outputs_ == 1 and (served := serve_row(forest, X)):
+            return self.classes_[served[1], None].copy()
+        return self._labels(best_channels(forest, self._read_rows(X), self.n_jobs))
 
     def predict_proba(self, X: Any) -> Array | list[Array]:
         """Each row's probabilities in the order of `classes_`, as a list for several outputs."""
-        forest = self._voters()
-        shares = by_output(forest, mean_answers(forest, self._read_rows(X), self.n_jobs))
-        return shares[0] if len(shares) == 1 else shares
+        shares = self._answers(X)
+        return shares if self.n_outputs_ == 1 else by_output(self._forest, shares)
 
     def predict_log_proba(self, X: Any) -> Array | list[Array]:
         """The logarithm of `predict_proba`, which is -inf for a class that no tree expects."""
@@ -104,7 +106,8 @@ class Regressor(RegressorMixin, Supervised):
 
     def predict(self, X: Any) -> Array:
         """Each row's value, with a column for each output if there are several."""
-        return self._values(mean_answers(self._fitted_forest(), self._read_rows(X), self.n_jobs))
+        answers = self._answers(X)
+        return answers.ravel() if self.n_outputs_ == 1 else answers
 
     def _values(self, answers: Array) -> Array:
         return answers[..., 0] if self.n_outputs_ == 1 else answers

@@ -38,7 +38,7 @@ class Forest:
     def __len__(self) -> int:
         return len(self.nodes)
 
-    @property
+    @cached_property
     def n_channels(self) -> int:
         return sum(self.output_sizes)
 

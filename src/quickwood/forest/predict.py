@@ -9,30 +9,51 @@ from scipy.sparse import csr_array
 from .. import threads
 from ..kernels.language.memory import Array
 from ..kernels.paths import trace_paths
-from ..kernels.walk import ADD_OUT_OF_BAG, AVERAGE, LEAVES, RECORD, WALKERS, visit_leaves
+from ..kernels.walk import (
+    ADD,
+    AVERAGE,
+    DOUBLE,
+    HAS_INFINITY,
+    LEAVES,
+    OUT_OF_BAG,
+    RECORD,
+    SERVE,
+    SINGLE,
+    WALKERS,
+    visit_leaves,
+)
 from .forest import Forest
 from .sparse import in_dense_blocks
 
 CHUNK_BYTES = 2**22  # of rows and their answers, read again by every tree
 MAX_WALKS = 2**22  # a job of this many rows x trees is over soon enough for Ctrl-C
 MIN_WALKS = 2**14  # one of fewer is not worth a thread
+FORMS: dict[Any, Any] = {np.dtype(np.float32): SINGLE, np.dtype(np.float64): DOUBLE}
 ALL_ROWS = slice(0, None)
-NO_TOTALS, NO_NOTES = np.empty(0), np.empty(0, np.int64)
+NO_FLOATS, NO_INTEGERS = np.empty(0), np.empty(0, np.int64)
+IN_BAG = -1  # in place of a leaf
 
 
-def _visit(forest: Forest, X: Any, task: int, totals: Array, notes: Array) -> None:
+def _visit(
+    forest: Forest,
+    X: Any,
+    task: int,
+    totals: Array = NO_FLOATS,
+    found: Array = NO_INTEGERS,
+    in_bags: Array = NO_INTEGERS,
+) -> None:
     if isinstance(X, np.ndarray):
-        cells = np.ascontiguousarray(X).view(np.uint8)
-        visit_leaves(forest.compiled, cells, X.itemsize, len(X), task, totals, notes)
+        cells, form = np.ascontiguousarray(X).view(np.uint8), X.itemsize
     elif forest.jumps.beats_walking(X):
-        leaves = forest.jumps.find_leaves(X).view(np.uint8)
-        visit_leaves(forest.compiled, leaves, LEAVES, X.shape[0], task, totals, notes)
+        cells, form = forest.jumps.find_leaves(X).view(np.uint8), LEAVES
     else:
         for rows, block in in_dense_blocks(X):
-            _visit(forest, block, task, totals[rows], notes[rows])
+            _visit(forest, block, task, totals[rows], found[rows], in_bags[rows])
+        return
+    visit_leaves(forest.compiled, cells, form, X.shape[0], task, totals, found, in_bags)
 
 
-def _in_chunks(forest: Forest, X: Any, n_jobs: int | None, work: Callable[[slice], None]) -> None:
+def in_chunks(forest: Forest, X: Any, n_jobs: int | None, work: Callable[[slice], None]) -> None:
     n_rows, n_walks = X.shape[0], X.shape[0] * len(forest)
     if n_walks < MIN_WALKS and n_rows < WALKERS:
         work(ALL_ROWS)
@@ -48,12 +69,26 @@ def _in_chunks(forest: Forest, X: Any, n_jobs: int | None, work: Callable[[slice
     threads.run(work, [slice(first, first + size) for first in range(0, n_rows, size)], n_threads)
 
 
+def serve_row(forest: Forest, X: Any) -> tuple[Array, int] | None:
+    """The answers for one row of finite floats, and the largest's channel; None for any other X.
+
+    The usual way through Python would take twice as long as the trees do.
+    """
+    if type(X) is not np.ndarray or X.shape != (1, forest.n_features):
+        return None
+    if (form := FORMS.get(X.dtype)) != X.strides[1]:
+        return None
+    totals = np.zeros((1, forest.n_channels))
+    largest = visit_leaves.unchecked(
+        forest.compiled, X, form, 1, SERVE, totals, NO_INTEGERS, NO_INTEGERS
+    )
+    return None if largest == HAS_INFINITY else (totals, largest)
+
+
 def mean_answers(forest: Forest, X: Any, n_jobs: int | None) -> Array:
     """Rows x channels."""
     totals = np.zeros((X.shape[0], forest.n_channels))
-    _in_chunks(
-        forest, X, n_jobs, lambda rows: _visit(forest, X[rows], AVERAGE, totals[rows], NO_NOTES)
-    )
+    in_chunks(forest, X, n_jobs, lambda rows: _visit(forest, X[rows], AVERAGE, totals[rows]))
     return totals
 
 
@@ -63,11 +98,11 @@ def best_channels(forest: Forest, X: Any, n_jobs: int | None) -> Array:
 
     def choose(rows: slice) -> None:
         totals = np.zeros((len(best[rows]), forest.n_channels))
-        _visit(forest, X[rows], AVERAGE, totals, NO_NOTES)
+        _visit(forest, X[rows], AVERAGE, totals)
         for output, shares in enumerate(by_output(forest, totals)):
             best[rows, output] = shares.argmax(axis=1)
 
-    _in_chunks(forest, X, n_jobs, choose)
+    in_chunks(forest, X, n_jobs, choose)
     return best
 
 
@@ -76,12 +111,15 @@ def by_output(forest: Forest, answers: Array) -> list[Array]:
     return np.split(answers, np.cumsum(sizes[:-1]), axis=-1) if len(sizes) > 1 else [answers]
 
 
-def find_leaves(forest: Forest, X: Any, n_jobs: int | None) -> Array:
-    """Rows x trees."""
-    leaves = np.empty((X.shape[0], len(forest)), np.int64)
-    _in_chunks(
-        forest, X, n_jobs, lambda rows: _visit(forest, X[rows], RECORD, NO_TOTALS, leaves[rows])
-    )
+def find_leaves(forest: Forest, X: Any, n_jobs: int | None, in_bags: Array = NO_INTEGERS) -> Array:
+    """Rows x trees. Given `in_bags` for up to 64 trees, a tree that saw the row gives IN_BAG."""
+    shape, task = (X.shape[0], len(forest)), RECORD | OUT_OF_BAG * bool(len(in_bags))
+    leaves = np.full(shape, IN_BAG) if len(in_bags) else np.empty(shape, np.int64)
+
+    def record(rows: slice) -> None:
+        _visit(forest, X[rows], task, found=leaves[rows], in_bags=in_bags[rows])
+
+    in_chunks(forest, X, n_jobs, record)
     return leaves
 
 
@@ -91,9 +129,9 @@ def add_out_of_bag(
     """Add the answers of up to 64 trees, except where a row's bit says that the tree saw it."""
 
     def add(rows: slice) -> None:
-        _visit(forest, X[rows], ADD_OUT_OF_BAG, totals[rows], in_bags[rows])
+        _visit(forest, X[rows], ADD | OUT_OF_BAG, totals[rows], in_bags=in_bags[rows])
 
-    _in_chunks(forest, X, n_jobs, add)
+    in_chunks(forest, X, n_jobs, add)
 
 
 def find_paths(forest: Forest, X: Any, n_jobs: int | None) -> csr_array:
@@ -106,7 +144,7 @@ def find_paths(forest: Forest, X: Any, n_jobs: int | None) -> csr_array:
     def trace(rows: slice) -> None:
         trace_paths(leaves[rows], leaves[rows].size, parents, depths, paths[starts[rows.start] :])
 
-    _in_chunks(forest, X, n_jobs, trace)
+    in_chunks(forest, X, n_jobs, trace)
     return csr_array((np.ones_like(paths), paths, starts), (X.shape[0], len(parents)))
 
 
@@ -136,5 +174,5 @@ def leaf_answers(forest: Forest, X: Any, n_jobs: int | None, *, as_classes: bool
             note(into, walks[counts], found["channel"][counts], found["value"][counts])
             walks, parts = walks[goes_on], parts[goes_on] + 1
 
-    _in_chunks(forest, X, n_jobs, answer)
+    in_chunks(forest, X, n_jobs, answer)
     return answers

@@ -116,23 +116,36 @@ def add_answer(leaf: TreeNode, shares: Records[Share], total: Floats) -> None:
             total[parts[i].channel] += parts[i].value
 
 
-# What `visit_leaves` does on arrival.
-AVERAGE, ADD_OUT_OF_BAG, RECORD = 0, 1, 2
+# What `visit_leaves` does on arrival, and a flag that may be added to that.
+AVERAGE, SERVE, ADD, RECORD, OUT_OF_BAG = 0, 1, 2, 3, 4
 # What it is given: rows of float32 or float64, or else the leaves that they reach.
 SINGLE, DOUBLE, LEAVES = 4, 8, 0
+HAS_INFINITY = -1
 
 
 @kernel
 def visit_leaves(
-    trees: Trees, X: Bytes, form: int, n_rows: int, task: int, totals: Floats, notes: Longs
-) -> None:
+    trees: Trees,
+    X: Bytes,
+    form: int,
+    n_rows: int,
+    task: int,
+    totals: Floats,
+    found: Longs,
+    in_bags: Longs,
+) -> int:
     """Send every row of a C-ordered X down every tree, in order, so that sums keep their bits.
 
-    AVERAGE sets totals[row] to the mean answer. ADD_OUT_OF_BAG adds to it the answers of the trees
-    whose bit is not set in notes[row]. RECORD sets notes[row, tree] to the leaf.
+    AVERAGE sets totals[row] to the mean answer, and ADD adds the answers to it. SERVE is AVERAGE
+    for one row that nobody has checked, and returns its largest channel or HAS_INFINITY. RECORD
+    sets found[row, tree] to the leaf. OUT_OF_BAG skips the trees whose bit is set in in_bags[row].
     """
-    walkers, leaves, starts = on_stack(ROOM), on_stack(ROOM), trees.node_starts
-    row_bits = minimum(bit_length(n_rows - 1), WALKER_BITS)
+    for column in range(trees.n_features if task == SERVE else 0):
+        x = view(X, np.float32)[column] if form == SINGLE else view(X, np.float64)[column]
+        if abs(x) == np.inf:
+            return HAS_INFINITY
+    walkers, numbers, leaves = on_stack(ROOM), on_stack(ROOM), on_stack(ROOM)
+    starts, row_bits = trees.node_starts, minimum(bit_length(n_rows - 1), WALKER_BITS)
     is_small = (
         starts[trees.count] < MAX_NODES_AT_ONCE
         and trees.place_starts[trees.count] < MAX_PLACES_AT_ONCE
@@ -144,32 +157,30 @@ def visit_leaves(
         for first_row in range(0, n_rows, WALKERS):
             n_here, count = minimum(WALKERS, n_rows - first_row), 0
             for tree in range(first_tree, last_tree):
-                root = (tree - first_tree) << row_bits << ROW_BITS | 2 * (
-                    starts[tree] - starts[first_tree]
-                )
+                root = 2 * (starts[tree] - starts[first_tree])
                 root |= trees.place_starts[tree] - trees.place_starts[first_tree] << PLACES_SHIFT
                 for row in range(n_here):
-                    walkers[count] = root + (row << ROW_BITS)
-                    count += 1 - (
-                        notes[first_row + row] >> tree & 1 if task == ADD_OUT_OF_BAG else 0
-                    )
+                    number = (tree - first_tree << row_bits) + row
+                    walkers[count], numbers[count] = root | number << ROW_BITS, number
+                    count += ~in_bags[first_row + row] >> tree & 1 if task & OUT_OF_BAG else 1
             block = X[first_row * trees.n_features * form :]
             if form != LEAVES:
                 walk(trees, first_tree, block, form == SINGLE, row_bits, walkers, count, leaves)
-            for tree in range(first_tree, last_tree):
-                reached, shares = (
-                    leaves[(tree - first_tree) << row_bits :],
-                    trees.shares[trees.share_starts[tree] :],
-                )
-                for i in range(n_here):
-                    row, node = first_row + i, starts[first_tree] + reached[i]
-                    if form == LEAVES:
-                        node = view(X, np.int64)[row * trees.count + tree]
-                    if task == RECORD:
-                        notes[row * trees.count + tree] = node - starts[tree]
-                    elif task == AVERAGE or not notes[row] >> tree & 1:
-                        add_answer(trees.nodes[node], shares, totals[row * trees.n_channels :])
+            for i in range(count):
+                tree = first_tree + (numbers[i] >> row_bits)
+                row = first_row + (numbers[i] & (1 << row_bits) - 1)
+                node = starts[first_tree] + leaves[numbers[i]]
+                if form == LEAVES:
+                    node = view(X, np.int64)[row * trees.count + tree]
+                if task & ~OUT_OF_BAG == RECORD:
+                    found[row * trees.count + tree] = node - starts[tree]
+                else:
+                    shares = trees.shares[trees.share_starts[tree] :]
+                    add_answer(trees.nodes[node], shares, totals[row * trees.n_channels :])
         first_tree = last_tree
-    if task == AVERAGE:
-        for i in range(n_rows * trees.n_channels):
-            totals[i] /= trees.count
+    for i in range(n_rows * trees.n_channels if task <= SERVE else 0):
+        totals[i] /= trees.count
+    largest = 0
+    for channel in range(trees.n_channels if task == SERVE else 0):
+        largest = where(totals[channel] > totals[largest], channel, largest)
+    return largest

@@ -1,6 +1,7 @@
 """Compile annotated functions: `kernel` for those that Python calls, `helper` for the rest.
 
-Annotations fix each function's one signature, so the first use compiles all there is to compile.
+Annotations fix each function's one signature. The first use compiles all that fitting and
+predicting need; a `rare_kernel` waits until it is called, so nobody waits for what they never use.
 """
 
 import functools
@@ -146,22 +147,31 @@ class _Notice(event.Listener):
         pass
 
 
-class kernel(Generic[P, R]):
-    """Make a function callable from Python. It runs without the GIL."""
+_NOTICE = _Notice()
 
-    waiting: list["kernel[Any, Any]"] = []  # noqa: RUF012
+
+class rare_kernel(Generic[P, R]):
+    """Make a function callable from Python. It runs without the GIL."""
 
     def __init__(self, function: Callable[P, R]) -> None:
         self.function = function
-        self.compiled: Callable[P, R] | None = None
-        self.waiting.append(self)
+        self.compiled: Any = None
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        while self.compiled is None:
-            load_kernels()
+        if self.compiled is None:
+            self.load()
         return self.compiled(*args, **kwargs)
 
+    @functools.cached_property
+    def unchecked(self) -> Callable[P, R]:
+        """The same, a microsecond sooner, for a caller that is sure of its arguments' types."""
+        self.load()
+        return self.compiled.overloads[self.compiled.signatures[0]].entry_point
+
     def load(self) -> None:
+        _load([self])
+
+    def _compile(self) -> None:
         options = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
         dispatcher, signature = (
             numba.njit(pipeline_class=_LeanPipeline, **options)(self.function),
@@ -181,17 +191,34 @@ class kernel(Generic[P, R]):
         self.compiled = dispatcher
 
 
+class kernel(rare_kernel[P, R]):
+    """A kernel that is loaded together with all the others of its kind."""
+
+    waiting: list[rare_kernel[Any, Any]] = []  # noqa: RUF012
+
+    def __init__(self, function: Callable[P, R]) -> None:
+        super().__init__(function)
+        self.waiting.append(self)
+
+    def load(self) -> None:
+        load_kernels()
+
+
 def load_kernels() -> None:
-    """Load every kernel from the disk cache, or compile it. Call this before starting threads."""
-    if not kernel.waiting:
-        return
-    with compiler_lock.global_compiler_lock, event.install_listener("numba:compile", _Notice()):
+    """Load every `kernel` from the disk cache, or compile it. Call this before starting threads."""
+    if kernel.waiting:
+        _load(kernel.waiting)
+
+
+def _load(waiting: list[rare_kernel[Any, Any]]) -> None:
+    with compiler_lock.global_compiler_lock, event.install_listener("numba:compile", _NOTICE):
         was_collecting = gc.isenabled()
         gc.disable()  # the compiler's objects live on, so searching them for garbage is time lost
         try:
-            while kernel.waiting:
-                kernel.waiting[-1].load()
-                kernel.waiting.pop()
+            while waiting:
+                if waiting[-1].compiled is None:
+                    waiting[-1]._compile()
+                waiting.pop()
         finally:
             if was_collecting:
                 gc.enable()

@@ -77,6 +77,8 @@ class Struct:
     Fields start at zero. Arrays and other structs are stored as addresses, and kept alive.
     """
 
+    __slots__ = "__dict__", "address"
+    address: int
     dtype: ClassVar[np.dtype[np.void]]
     _numba_type_: ClassVar[StructType]
     _addressed: ClassVar[dict[str, Any]]
@@ -93,8 +95,8 @@ class Struct:
         cls._memory_type = type(cls.__name__, (ctypes.Structure,), {"_fields_": layout})
 
     def __init__(self, **fields: Any) -> None:
-        memory = self._memory_type()
-        self.__dict__.update(memory=memory, address=ctypes.addressof(memory))
+        memory = self.__dict__["memory"] = self._memory_type()
+        object.__setattr__(self, "address", ctypes.addressof(memory))
         for name, value in fields.items():
             self.__setattr__(name, value)
 
@@ -157,21 +159,20 @@ class _AddressModel(models.PrimitiveModel):
         super().__init__(manager, kind, BYTE.as_pointer())
 
 
+def _first_slot(builder: ir.IRBuilder, instance: ir.Value) -> ir.Value:
+    """The pointer that follows a Python object's header, read without a call."""
+    start = builder.bitcast(instance, BYTE.as_pointer())
+    return read(builder, builder.gep(start, [I64(object.__basicsize__)]), BYTE.as_pointer())
+
+
 @unbox(PointerType)
 def _unbox_array(_: PointerType, array: ir.Value, c: Any) -> NativeValue:
-    buffer = c.pyapi.alloca_buffer()
-    c.pyapi.get_buffer(array, buffer)
-    address = c.builder.load(c.builder.bitcast(buffer, BYTE.as_pointer().as_pointer()))
-    c.pyapi.release_buffer(buffer)  # the caller's reference outlives the call
-    return NativeValue(address)
+    return NativeValue(_first_slot(c.builder, array))  # NumPy's ABI keeps an array's data there
 
 
 @unbox(StructType)
 def _unbox_struct(_: StructType, struct: ir.Value, c: Any) -> NativeValue:
-    number = c.pyapi.object_getattr_string(struct, "address")
-    address = c.pyapi.long_as_voidptr(number)
-    c.pyapi.decref(number)
-    return NativeValue(address)
+    return NativeValue(c.pyapi.long_as_voidptr(_first_slot(c.builder, struct)))
 
 
 def _tagged(builder: ir.IRBuilder, access: ir.Instruction, region: str) -> ir.Instruction:

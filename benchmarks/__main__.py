@@ -4,7 +4,17 @@ import argparse
 import importlib
 from pathlib import Path
 
-SUITES = ["forests", "accuracy", "family", "categories", "files", "serving", "startup"]
+SUITES = [
+    "forests",
+    "accuracy",
+    "family",
+    "categories",
+    "files",
+    "serving",
+    "tuning",
+    "uncertainty",
+    "startup",
+]
 
 
 def main():

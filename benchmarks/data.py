@@ -23,6 +23,7 @@ SHAPES = {
     "diabetes": (768, 8, 0, 2),
     "breast_cancer": (699, 9, 0, 2),
     "votes": (435, 16, 16, 2),
+    "penguins": (344, 7, 2, 3),
     "ecoli": (336, 7, 0, 8),
     "glass": (214, 9, 0, 6),
     "sonar": (208, 60, 0, 2),
@@ -30,6 +31,9 @@ SHAPES = {
     "anomaly_annthyroid": (7200, 6, 0, 2),
     "anomaly_mammography": (11_183, 6, 0, 2),
 }
+
+
+SUPERVISED = [name for name in SHAPES if not name.startswith("anomaly")]
 
 
 class Split(NamedTuple):

@@ -48,6 +48,10 @@ def race(jobs, budget=2.0, summary=min):
     return {name: summary(found) for name, found in times.items()}
 
 
+def best_of(work, budget=1.0):
+    return race({"only": work}, budget)["only"]
+
+
 def in_fresh_process(function, *arguments):
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
@@ -71,10 +75,9 @@ def peak_megabytes(work):
     return status("VmHWM") - before
 
 
-def chosen(names, options):
-    return [
-        name for name in names if not options.only or any(word in name for word in options.only)
-    ]
+def chosen(names, options, topic=""):
+    words = options.only or [""]
+    return [name for name in names if any(word in f"{topic} {name}" for word in words)]
 
 
 def print_heading(*titles):

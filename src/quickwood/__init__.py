@@ -12,6 +12,7 @@ from .estimators.forests import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
+from .estimators.quantiles import RandomForestQuantileRegressor
 from .estimators.text import export_text
 from .estimators.trees import (
     DecisionTreeClassifier,
@@ -21,8 +22,12 @@ from .estimators.trees import (
 )
 from .estimators.unsupervised import IsolationForest, RandomTreesEmbedding
 from .formats.archive import ModelFileError
+from .inspection.convergence import oob_curve
+from .inspection.evaluation import evaluate
 from .interchange import from_sklearn, load, to_onnx, to_sklearn, to_treelite
 from .patching import patch_sklearn, unpatch_sklearn
+from .workflows.search import OOBSearch
+from .workflows.validation import validation_curve
 
 __version__ = "0.1.0"
 __all__ = [
@@ -34,15 +39,20 @@ __all__ = [
     "ExtraTreesRegressor",
     "IsolationForest",
     "ModelFileError",
+    "OOBSearch",
     "RandomForestClassifier",
+    "RandomForestQuantileRegressor",
     "RandomForestRegressor",
     "RandomTreesEmbedding",
+    "evaluate",
     "export_text",
     "from_sklearn",
     "load",
+    "oob_curve",
     "patch_sklearn",
     "to_onnx",
     "to_sklearn",
     "to_treelite",
     "unpatch_sklearn",
+    "validation_curve",
 ]

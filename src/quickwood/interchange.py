@@ -1,6 +1,7 @@
 """Estimators from files and from scikit-learn, and to other libraries."""
 
 import importlib.util
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .estimators.base import Model
 from .estimators.ensemble import Ensemble
+from .estimators.quantiles import RandomForestQuantileRegressor
 from .formats.archive import ModelFileError, require
 from .formats.file import read_model
 from .formats.fitted import Fitted
@@ -21,8 +23,9 @@ from .formats.to_sklearn import build_sklearn
 from .formats.to_treelite import build_treelite
 from .patching import REPLACEMENTS
 
+COUNTERPARTS = [kind.__name__ for kinds in REPLACEMENTS.values() for kind in kinds]
 ESTIMATORS: dict[str, Any] = {
-    kind.__name__: kind for kinds in REPLACEMENTS.values() for kind in kinds
+    kind.__name__: kind for kind in chain(*REPLACEMENTS.values(), [RandomForestQuantileRegressor])
 }
 
 
@@ -71,9 +74,9 @@ def from_sklearn(model: Any) -> Any:
     names = [
         kind.__name__ for kind in type(model).__mro__ if kind.__module__.startswith("sklearn.")
     ]
-    if not (known := [name for name in names if name in ESTIMATORS]):
+    if not (known := [name for name in names if name in COUNTERPARTS]):
         raise TypeError(
-            f"from_sklearn takes one of scikit-learn's {', '.join(ESTIMATORS)}; "
+            f"from_sklearn takes one of scikit-learn's {', '.join(COUNTERPARTS)}; "
             f"not a {type(model).__module__}.{type(model).__name__}."
         )
     check_is_fitted(model)
@@ -83,7 +86,17 @@ def from_sklearn(model: Any) -> Any:
 def _describe(model: Any) -> Fitted:
     if not isinstance(model, Model):
         raise TypeError(f"Expected a fitted quickwood estimator, not a {type(model).__name__}.")
-    return model._describe()
+    fitted = model._describe()
+    if fitted.distributions:
+        raise ValueError(
+            "Other libraries' forests hold no quantiles. For the mean, fit a RandomForestRegressor."
+        )
+    if fitted.tables.keys() & {"calibration", "threshold"}:
+        raise ValueError(
+            "Other libraries' forests hold neither a calibration nor a threshold, and would "
+            "predict differently. Convert the model before you calibrate it or set a threshold."
+        )
+    return fitted
 
 
 def _for_runtime(model: Any, package: str) -> Fitted:

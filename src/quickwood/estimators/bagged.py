@@ -1,23 +1,31 @@
 """What a forest with a target adds: a choice of bags, and out-of-bag scores."""
 
-import math
 import warnings
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from numbers import Integral
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 from sklearn.exceptions import DataConversionWarning
+from sklearn.utils._param_validation import StrOptions
 
-from ..analysis.out_of_bag import out_of_bag_answers
+from ..analysis.convergence import FIRST_TREES, MOST_TREES, enough_trees
+from ..analysis.out_of_bag import Unseen
 from ..kernels.language.memory import Array
-from ..learn.bags import MAX_DRAWS, OUT_OF_BAG_SHARE, Bagging
+from ..learn.bags import Bagging, Origin
+from ..learn.replay import BagWeights
+from ..learn.sampling import plan_bags
 from ..learn.settings import Settings
+from ..table.groups import read_groups
 from ..table.training import TrainingSet
+from ..table.weights import combine_weights
 from .ensemble import Ensemble
 from .growing import Count, Supervised
-from .parameters import with_parameters
+from .parameters import Parameter, at_least, with_parameters
+
+NEEDS_BAGS = "Out of bag estimation only available if bootstrap=True"
 
 
 @with_parameters
@@ -29,75 +37,200 @@ class Bagged(Supervised, Ensemble):
     oob_score: Any = False
 
     _level_order: ClassVar = "noisy"
+    _own_parameters: ClassVar = {
+        "n_estimators": Parameter(
+            [at_least(1), StrOptions({"auto"})],
+            "int or 'auto'",
+            f"The number of trees. 'auto' grows from {FIRST_TREES} to {MOST_TREES}, until more "
+            "would not improve the out-of-bag loss noticeably; `n_estimators_` says how many.",
+        )
+    }
     feature_importances_ = property(Ensemble._impurity_importances)
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
-        if not self.bootstrap and self.max_samples is not None:
-            raise ValueError(
-                "`max_sample` cannot be set if `bootstrap=False`. Either switch to "
-                "`bootstrap=True` or set `max_sample=None`."
-            )
-        if not self.bootstrap and not self.replace:
-            raise ValueError("replace=False says how bags are drawn, so it needs bootstrap=True.")
-        if not self.bootstrap and self.oob_score:
-            raise ValueError("Out of bag estimation only available if bootstrap=True")
+    def fit(
+        self, X: Any, y: Any, sample_weight: ArrayLike | None = None, groups: Any = None
+    ) -> Self:
+        """Learn from the rows of X. If the fit fails or is interrupted, the model stays as it was.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            A table, array or sparse matrix; its targets; and how much each row counts.
+
+        groups : array-like of shape (n_samples,), default=None
+            Which rows belong together, such as the visits of one patient. Bags then draw whole
+            groups, so that out-of-bag results hold for new groups.
+        """
+        return self._fit_atomically(X, y, sample_weight, groups)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> None:
+        if not self.bootstrap:
+            self._refuse_what_needs_bags(groups)
         if issparse(y):
             raise ValueError("sparse multilabel-indicator for y is not supported.")
         if not self._has_trees_to_add() and not self.oob_score:
             return
-        class_weight = None if self._balances_each_bag() else getattr(self, "class_weight", None)
-        data = self._grow(X, y, sample_weight, class_weight)
+        data = self._grow(X, y, sample_weight, self._weights_by_class(), groups)
         if self.n_outputs_ == 1 and np.asarray(y).ndim == 2:
             warnings.warn(
                 "A column-vector y was passed when a 1d array was expected. Please change the "
                 "shape of y to (n_samples,), for example using ravel().",
                 DataConversionWarning,
-                stacklevel=3,
+                stacklevel=4,
             )
         for name in "oob_score_", "oob_prediction_", "oob_decision_function_":
             self.__dict__.pop(name, None)
         if self.oob_score:
             self._score_out_of_bag(data)
+        self._finish_fit(data)
+
+    def _finish_fit(self, data: TrainingSet) -> None:
+        pass
+
+    def _refuse_what_needs_bags(self, groups: Any) -> None:
+        if self.max_samples is not None:
+            raise ValueError(
+                "`max_sample` cannot be set if `bootstrap=False`. Either switch to "
+                "`bootstrap=True` or set `max_sample=None`."
+            )
+        if self.oob_score:
+            raise ValueError(NEEDS_BAGS)
+        asked = {
+            "replace=False": not self.replace,
+            "groups": groups is not None,
+            "balanced_bags=True": getattr(self, "balanced_bags", False),
+            "n_estimators='auto'": isinstance(self.n_estimators, str),
+        }
+        for what in filter(asked.get, asked):
+            raise ValueError(f"{what} relies on random bags, so it needs bootstrap=True.")
 
     def _balances_each_bag(self) -> bool:
         return self.bootstrap and getattr(self, "class_weight", None) == "balanced_subsample"
+
+    def _weights_by_class(self) -> Any:
+        return None if self._balances_each_bag() else getattr(self, "class_weight", None)
 
     def _settings(self, n_rows: int, n_features: int) -> Settings:
         settings = super()._settings(n_rows, n_features)
         return replace(settings, balances_each_bag=self._balances_each_bag())
 
-    def _choose_bagging(self, n_rows: int, weights: Array | None, kept: Array | None) -> Bagging:
+    def _fitted_settings(self) -> Settings:
+        """What the present parameters come to, for the rows that the trees learned from."""
+        bagging = self._origins[0].bagging
+        return self._settings(bagging.n_rows if bagging else 0, self.n_features_in_)
+
+    def _choose_bagging(self, data: TrainingSet, kept: Array | None) -> Bagging:
         if not self.bootstrap:
-            return Bagging(n_rows, 0, kept=kept)
-        # A row that can be drawn only once could not be drawn as often as its weight asks.
-        weights, wanted = weights if self.replace else None, self.max_samples
-        if wanted is None:
-            wanted = n_rows if self.replace else math.ceil(n_rows * (1 - OUT_OF_BAG_SHARE))
-        elif not isinstance(wanted, Integral):
-            wanted *= n_rows if weights is None else weights.sum()
-        limit = MAX_DRAWS if self.replace else n_rows
-        if wanted > limit:
-            cause = "" if self.replace else ", since replace=False draws each row at most once"
-            raise ValueError(
-                f"max_samples asks for {wanted:,.0f} rows a bag; the limit is {limit:,}{cause}."
-            )
-        return Bagging(n_rows, max(1, int(wanted)), bool(self.replace), weights, kept)
+            return Bagging(data.X.shape[0], 0, kept=kept)
+        is_balanced = getattr(self, "balanced_bags", False)
+        return plan_bags(data, kept, self.max_samples, bool(self.replace), is_balanced)
+
+    def _plan_counts(self, data: TrainingSet) -> Iterator[int]:
+        if not isinstance(self.n_estimators, str):
+            yield self.n_estimators
+            return
+        yield FIRST_TREES
+        yield enough_trees(self._out_of_bag(data), data)
 
     def _score_out_of_bag(self, data: TrainingSet) -> None:
-        # Of a tree that learned from other rows, we cannot tell which of these it has seen.
-        fingerprint = data.fingerprint()
-        bags = [
-            o if o.fingerprint == fingerprint else o._replace(bagging=None) for o in self._origins
-        ]
-        answers = out_of_bag_answers(self._voters(), bags, data.X, self.n_jobs)
-        counts = np.ones(len(answers), bool) if data.weights is None else data.weights > 0
-        scored = counts & ~np.isnan(answers[:, 0])
-        if scored.sum() < counts.sum():
+        answers = self._out_of_bag(data).answers()
+        scored = data.counted & ~np.isnan(answers[:, 0])
+        if n_unscored := data.counted.sum() - scored.sum():
             warnings.warn(
-                f"Some inputs do not have OOB scores: every tree saw {counts.sum() - scored.sum()} "
+                f"Some inputs do not have OOB scores: every tree saw {n_unscored} "
                 "of the rows, which get NaN and are left out of oob_score_. Grow more trees.",
-                stacklevel=4,
+                stacklevel=5,
             )
         metric = self.oob_score if callable(self.oob_score) else None
         self.oob_score_ = np.nan
         self._keep_out_of_bag(answers, data.targets, scored, metric)
+
+    def _out_of_bag(self, data: TrainingSet) -> Unseen:
+        """Bags that a file did not keep are rebuilt from the data, if that is what they came from.
+
+        Of a tree that learned from other rows, we cannot tell which of these it has seen.
+        """
+        fingerprint, rebuilt = data.fingerprint(), {}
+        if any(o.bagging is None and o.fingerprint == fingerprint for o in self._origins):
+            bagging = self._choose_bagging(*data.without_weightless_rows())
+            rebuilt[bagging.checksum] = bagging
+
+        def with_bag(origin: Origin) -> Origin:
+            bagging = origin.bagging or rebuilt.get(origin.bag_checksum)
+            return origin._replace(bagging=bagging if origin.fingerprint == fingerprint else None)
+
+        return Unseen(self._voters(), list(map(with_bag, self._origins)), data.X, self.n_jobs)
+
+    def _weigher(self, unseen: Unseen, data: TrainingSet) -> Callable[[int], Array]:
+        """A function from a tree's number to what each training row weighed in it."""
+        origins = unseen.bags or []
+        baggings = [origin.bagging for origin in origins if origin.bagging]
+        if len(baggings) < len(origins):
+            raise ValueError(
+                "This needs all trees to have learned from these rows, but some come from a warm "
+                "start on others. Fit again with warm_start=False."
+            )
+        replays = {
+            each: BagWeights(data, each, self._balances_each_bag()) for each in set(baggings)
+        }
+
+        def weigh(tree: int) -> Array:
+            weights = replays[baggings[tree]](origins[tree].seed)
+            if not np.isclose(weights.sum(), self._forest.leaf_weights[tree].sum(), 1e-9, 0):
+                raise ValueError("This needs the same sample_weight as the trees were fitted with.")
+            return weights
+
+        return weigh
+
+    def _recall(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        groups: Any,
+        otherwise: str,
+        *,
+        needs_out_of_bag: bool = True,
+    ) -> tuple[Unseen, TrainingSet]:
+        """Check that these are the training rows, and find their bags. `otherwise` is advice."""
+        data = self._read_known(X, y, sample_weight)
+        if not self._learned_from(data):
+            is_foreign = not any(origin.fingerprint for origin in self._origins)
+            raise ValueError(
+                f"Trees from scikit-learn come without their bags: fit anew. {otherwise}"
+                if is_foreign
+                else "X and y are not the rows that the model was fitted on, in the same order, "
+                f"so the trees' bags do not apply to them. Pass the training rows. {otherwise}"
+            )
+        data = data._replace(
+            weights=combine_weights(sample_weight, self._weights_by_class(), data.targets),
+            groups=read_groups(groups, data.X.shape[0]),
+        )
+        unseen = self._out_of_bag(data)
+        baggings = [origin.bagging for origin in unseen.bags or [] if origin.bagging]
+        if not baggings:
+            raise ValueError(
+                "A model file keeps nothing about single training rows. To find the trees' bags "
+                "again, pass the same sample_weight and groups as to fit."
+            )
+        if needs_out_of_bag and not any(bagging.leaves_rows_out for bagging in baggings):
+            raise ValueError(f"{NEEDS_BAGS}: fit again with that. {otherwise}")
+        return unseen, data
+
+    def _recall_as_weighed(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, otherwise: str = ""
+    ) -> tuple[Unseen, TrainingSet]:
+        """The same with the user's weights alone: those by class are a means, not what counts."""
+        unseen, data = self._recall(X, y, sample_weight, groups, otherwise)
+        return unseen, data._replace(weights=combine_weights(sample_weight, None, data.targets))
+
+    def _rows_to_calibrate(
+        self, X: Any, y: Any, held_out: bool, sample_weight: Any, groups: Any
+    ) -> tuple[Unseen, TrainingSet]:
+        if not held_out:
+            advice = "For rows that the model never saw, pass held_out=True."
+            return self._recall_as_weighed(X, y, sample_weight, groups, advice)
+        data = self._read_known(X, y, sample_weight)
+        if self._learned_from(data):
+            raise ValueError("These are the training rows, not held-out ones: drop held_out=True.")
+        return Unseen(self._voters(), None, data.X, self.n_jobs), data

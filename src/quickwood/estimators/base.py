@@ -19,7 +19,7 @@ from ..analysis.resolution import columns_needing_float64
 from ..forest.forest import Forest
 from ..forest.predict import mean_answers, serve_row
 from ..formats.file import write_model
-from ..formats.fitted import ATTRIBUTES, Fitted
+from ..formats.fitted import ATTRIBUTES, TABLES, Fitted
 from ..kernels.language.memory import Array
 from ..learn.settings import UNLIMITED, Settings
 from ..table.inference import learn_schema
@@ -30,8 +30,17 @@ from ..table.weights import combine_weights
 from .parameters import Seed, with_parameters
 
 
+class Calibrated:
+    """The `TABLES` that a forest may learn from rows that its trees did not see."""
+
+    _calibration: Any = None
+    _threshold: Any = None  # and the number of the class that it is for
+    _set_limits: Any = None
+    _interval_limits: Any = None
+
+
 @with_parameters
-class Model(BaseEstimator, metaclass=ABCMeta):
+class Model(Calibrated, BaseEstimator, metaclass=ABCMeta):
     categorical_features: Any = "from_dtype"
     random_state: Seed = None
 
@@ -49,12 +58,7 @@ class Model(BaseEstimator, metaclass=ABCMeta):
         sample_weight : array-like of shape (n_samples,), default=None
             How much each row counts. Rows of weight 0 have no effect.
         """
-        self._validate_params()
-        draft = type(self).__new__(type(self))
-        draft.__dict__.update(self.__dict__)
-        draft._fit(X, y, sample_weight)
-        self.__dict__ = draft.__dict__
-        return self
+        return self._fit_atomically(X, y, sample_weight)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to a file for `quickwood.load`. If that fails, an old file stays whole.
@@ -106,6 +110,14 @@ class Model(BaseEstimator, metaclass=ABCMeta):
         given = {name: getattr(self, name) for name in self._parameter_constraints}
         validate_parameter_constraints(self._parameter_constraints, given, type(self).__name__)
 
+    def _fit_atomically(self, *arguments: Any) -> Self:
+        self._validate_params()
+        draft = type(self).__new__(type(self))
+        draft.__dict__.update(self.__dict__)
+        draft._fit(*arguments)
+        self.__dict__ = draft.__dict__
+        return self
+
     @abstractmethod
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None: ...
 
@@ -131,13 +143,32 @@ class Model(BaseEstimator, metaclass=ABCMeta):
             self._schema, features = learn_schema(X, self.categorical_features, weights > 0)
         return TrainingSet(features, self._schema.level_counts, targets, weights)
 
+    def _read_known(self, X: Any, y: Any, sample_weight: Any = None) -> TrainingSet:
+        """Rows with their targets, for a model that is already fitted."""
+        features, classes = self._read_rows(X), self._classes_by_output()
+        targets = self._read_targets(y, features.shape[0])
+        if len(targets.columns) != self.n_outputs_:
+            raise ValueError(
+                f"y has {len(targets.columns)} output(s), but the model has {self.n_outputs_}."
+            )
+        targets = targets.in_terms_of(classes) if classes else targets
+        weights = combine_weights(sample_weight, None, targets)
+        return TrainingSet(features, self._schema.level_counts, targets, weights)
+
+    def _learned_from(self, data: TrainingSet) -> bool:
+        return data.fingerprint() in {origin.fingerprint for origin in self._origins}
+
+    def _classes_by_output(self) -> list[Array] | None:
+        classes = getattr(self, "classes_", None)
+        return [classes] if isinstance(classes, np.ndarray) else classes
+
     def _note_resolution(self, grown: Forest, X: Any) -> None:
         columns = columns_needing_float64(grown, X)
         changed = {index: replace(self._schema[index], needs_float64=True) for index in columns}
         self._schema = self._schema.with_columns(changed)
 
     def _describe(self) -> Fitted:
-        forest, classes = self._fitted_forest(), getattr(self, "classes_", None)
+        forest, tables = self._fitted_forest(), {name: getattr(self, f"_{name}") for name in TABLES}
         # A user's subclass is described as the class of ours that it extends.
         ours = next(c for c in type(self).__mro__ if c.__module__.startswith("quickwood."))
         return Fitted(
@@ -145,9 +176,10 @@ class Model(BaseEstimator, metaclass=ABCMeta):
             {name: getattr(self, name) for name in ours._get_param_names()},  # type: ignore[attr-defined]
             {name: getattr(self, name) for name in ATTRIBUTES if hasattr(self, name)},
             self._schema,
-            [classes] if isinstance(classes, np.ndarray) else classes,
+            self._classes_by_output(),
             forest,
             self._origins,
+            {name: table for name, table in tables.items() if table is not None},
         )
 
     def _restore(self, fitted: Fitted) -> None:

@@ -12,12 +12,13 @@ from sklearn.base import is_classifier
 from ..analysis.importance import impurity_importances
 from ..forest.forest import Forest
 from ..forest.predict import find_leaves, find_paths
-from ..formats.fitted import Fitted
+from ..formats.fitted import TABLES, Fitted
 from ..kernels.language.memory import Array
 from ..kernels.random import derive_seeds
 from ..learn.bags import Bagging, Origin
 from ..learn.growth import Growth
 from ..learn.source import features_of_tree
+from ..table.groups import read_groups
 from ..table.training import TrainingSet
 from .base import Model, as_configured
 from .parameters import with_parameters
@@ -42,7 +43,7 @@ class Views(list[SingleTree]):
 
 @with_parameters
 class Ensemble(Model):
-    n_estimators: int = field(default=100, kw_only=False)
+    n_estimators: Any = field(default=100, kw_only=False)
     warm_start: bool = False
     n_jobs: int | None = None
     verbose: int = 0
@@ -68,13 +69,22 @@ class Ensemble(Model):
 
     @estimators_.setter
     def estimators_(self, trees: Sequence[SingleTree]) -> None:
+        self._take_trees(trees)
+
+    def _take_trees(self, trees: Sequence[SingleTree]) -> None:
         if not trees or not all(self._can_take(tree) for tree in trees):
             raise ValueError(
                 "estimators_ takes trees from forests with the same columns and classes."
             )
         self._forest = Forest.join([tree._forest for tree in trees], len(trees))
         self._origins = [tree._origins[0] for tree in trees]
+        self._forget_derived()
         self.__dict__.pop("_views", None)
+
+    @property
+    def n_estimators_(self) -> int:
+        """The number of trees that were grown."""
+        return len(self)
 
     @property
     def estimator(self) -> SingleTree:
@@ -115,9 +125,7 @@ class Ensemble(Model):
     def _new_tree(self) -> SingleTree: ...
 
     @abstractmethod
-    def _choose_bagging(
-        self, n_rows: int, weights: Array | None, kept: Array | None
-    ) -> Bagging: ...
+    def _choose_bagging(self, data: TrainingSet, kept: Array | None) -> Bagging: ...
 
     def _view(self, index: int) -> SingleTree:
         tree, origin, sizes = self._new_tree(), self._origins[index], self._forest.output_sizes
@@ -143,6 +151,8 @@ class Ensemble(Model):
         return len(output_sizes) == self.n_outputs_ and all(np.array_equal(*pair) for pair in pairs)
 
     def _has_trees_to_add(self) -> bool:
+        if isinstance(self.n_estimators, str):
+            return True
         n_before = len(self._forest) if self.warm_start and self.__sklearn_is_fitted__() else 0
         if self.n_estimators < n_before:
             raise ValueError(
@@ -152,52 +162,60 @@ class Ensemble(Model):
         if self.n_estimators == n_before:
             warnings.warn(
                 "Warm-start fitting without increasing n_estimators does not fit new trees.",
-                stacklevel=4,
+                stacklevel=5,
             )
         return self.n_estimators > n_before
 
-    def _grow(self, X: Any, y: Any, sample_weight: Any, class_weight: Any = None) -> TrainingSet:
+    def _grow(
+        self, X: Any, y: Any, sample_weight: Any, class_weight: Any = None, groups: Any = None
+    ) -> TrainingSet:
         """Grow the forest to `n_estimators`, and return what it learned from."""
         is_warm, classes = (
             self.warm_start and self.__sklearn_is_fitted__(),
             getattr(self, "classes_", None),
         )
         data = self._read_training_set(X, y, sample_weight, class_weight, reset=not is_warm)
+        data = data._replace(groups=read_groups(groups, data.X.shape[0]))
         if not is_warm:
             self._origins: list[Origin] = []
         elif not self._has_targets_like(self._forest.output_sizes, classes):
             raise ValueError("warm_start needs y to have the same classes and outputs as before.")
-        if self.n_estimators > len(self._origins):
+        if self.n_estimators != len(self._origins):
             self._add_trees(data)
         return data
 
     def _add_trees(self, all_rows: TrainingSet) -> None:
         data, kept = all_rows.without_weightless_rows()
-        bagging, settings = (
-            self._choose_bagging(data.X.shape[0], data.weights, kept),
-            self._settings(*data.X.shape),
-        )
-        seeds, n_before = np.empty(self.n_estimators, np.int64), len(self._origins)
-        derive_seeds(self._seed(), len(seeds), seeds)
-        growth = Growth(data, bagging, settings, self.n_jobs)
-        grown = self._finish_trees(growth.grow(seeds[n_before:], shows_progress=bool(self.verbose)))
-        self._note_resolution(grown, data.X)
-        self._forest = Forest.join([self._forest, grown], len(seeds)) if n_before else grown
-        shared = (
-            settings.criterion,
-            settings.max_features,
-            settings.features_per_tree,
-            bagging,
-            all_rows.fingerprint(),
-        )
-        self._origins = self._origins + [
-            Origin(seed, *shared) for seed in seeds[n_before:].tolist()
-        ]
+        bagging, settings = self._choose_bagging(data, kept), self._settings(*data.X.shape)
+        growth, seed = Growth(data, bagging, settings, self.n_jobs), self._seed()
+        how = settings.criterion, settings.max_features, settings.features_per_tree, bagging
+        checks = all_rows.fingerprint(), 0 if bagging.is_plain else bagging.checksum
+        for count in self._plan_counts(all_rows):
+            seeds = np.empty(count, np.int64)
+            derive_seeds(seed, count, seeds)
+            if len(new := seeds[len(self._origins) :]):
+                grown = self._finish_trees(growth.grow(new, shows_progress=bool(self.verbose)))
+                self._note_resolution(grown, data.X)
+                self._append(grown, [Origin(each, *how, *checks) for each in new.tolist()])
+
+    def _plan_counts(self, data: TrainingSet) -> Iterator[int]:
+        """The sizes to grow to. Each is asked for once the one before has been reached."""
+        yield self.n_estimators
+
+    def _append(self, grown: Forest, origins: list[Origin]) -> None:
+        n_before, self._origins = len(self._origins), self._origins + origins
+        self._forest = Forest.join([self._forest, grown], len(self._origins)) if n_before else grown
+        self._forget_derived()
         # Views that the user holds stay, and let go of the old arrays.
         if "_views" in self.__dict__:
             for index, tree in enumerate(self._views):
                 tree._forest = self._forest.between(index, index + 1)
-            self._views = Views([*self._views, *map(self._view, range(n_before, len(seeds)))])
+            self._views = Views([*self._views, *map(self._view, range(n_before, len(self)))])
+
+    def _forget_derived(self) -> None:
+        """What was worked out from other trees no longer holds."""
+        for name in TABLES:
+            self.__dict__.pop(f"_{name}", None)
 
     def _finish_trees(self, grown: Forest) -> Forest:
         return grown

@@ -8,9 +8,10 @@ from ..forest.forest import Forest
 from ..forest.predict import leaf_answers
 from ..kernels.language.memory import Array
 from .bagged import Bagged
+from .decisions import Deciding
 from .growing import Count
 from .parameters import with_parameters
-from .tasks import Classifier, Regressor
+from .tasks import Regressor
 from .trees import (
     DecisionTreeClassifier,
     DecisionTreeRegressor,
@@ -21,9 +22,10 @@ from .trees import (
 
 
 @with_parameters
-class ForestClassifier(Classifier, Bagged):
+class ForestClassifier(Deciding):
     max_features: Count = "sqrt"
     voting: str = "soft"
+    balanced_bags: bool = False
 
     def predict_trees(self, X: Any) -> Array:
         """Each tree's own class for each row: rows x trees, and x outputs if there are several.
@@ -51,7 +53,9 @@ class ForestRegressor(Regressor, Bagged):
         >>> RandomForestRegressor(3, bootstrap=False).fit([[0], [1]], [5, 7]).predict_trees([[1]])
         array([[7., 7., 7.]])
         """
-        return self._values(leaf_answers(self._fitted_forest(), self._read_rows(X), self.n_jobs))
+        return self._predictions(
+            leaf_answers(self._fitted_forest(), self._read_rows(X), self.n_jobs)
+        )
 
     def _compute_partial_dependence_recursion(self, grid: Array, features: Array) -> Array:
         return np.mean(

@@ -126,6 +126,21 @@ PARAMETERS = {
         "The weight of each class, with one dict for each output. 'balanced' gives every class the "
         "same total, and 'balanced_subsample' does so within each bag.",
     ),
+    "balanced_bags": flag(
+        "Whether each bag draws as many rows of every class as the rarest class has, which serves "
+        "rare classes and is quick. Weights then count in the splits and not in the draws."
+    ),
+    "default_quantiles": Parameter(
+        [Interval(Real, 0, 1, closed="both"), "array-like", StrOptions({"mean"})],
+        "float, list of floats or 'mean'",
+        "What `predict` gives when it is not told.",
+    ),
+    "max_samples_leaf": Parameter(
+        [at_least(1), None],
+        "int or None",
+        "The most distinct targets that a leaf keeps. A leaf with more keeps this many, evenly "
+        "spread over its distribution.",
+    ),
     "voting": one_of(
         "soft",
         "hard",

@@ -8,7 +8,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 
-from ..forest.predict import best_channels, by_output, serve_row
+from ..forest.predict import best_channels, by_output, largest_channels, serve_row
 from ..kernels.language.memory import Array
 from ..table.targets import Targets, read_labels, read_values
 from .growing import Supervised
@@ -35,13 +35,15 @@ class Classifier(ClassifierMixin, Supervised):
     def predict(self, X: Any) -> Array:
         """The likeliest class of each row, with a column for each output if there are several."""
         forest = self._voters()
+        if self._threshold is not None or self._calibration is not None:
+            return self._predictions(self._answers(X))
         if self._schema.is_numeric and self.n_outputs_ == 1 and (served := serve_row(forest, X)):
             return self.classes_[served[1], None].copy()
         return self._labels(best_channels(forest, self._read_rows(X), self.n_jobs))
 
     def predict_proba(self, X: Any) -> Array | list[Array]:
         """Each row's probabilities in the order of `classes_`, as a list for several outputs."""
-        shares = self._answers(X)
+        shares = self._probabilities(self._answers(X))
         return shares if self.n_outputs_ == 1 else by_output(self._forest, shares)
 
     def predict_log_proba(self, X: Any) -> Array | list[Array]:
@@ -49,6 +51,16 @@ class Classifier(ClassifierMixin, Supervised):
         shares = self.predict_proba(X)
         with np.errstate(divide="ignore"):
             return [np.log(part) for part in shares] if isinstance(shares, list) else np.log(shares)
+
+    def _probabilities(self, answers: Array) -> Array:
+        return answers
+
+    def _decide(self, answers: Array) -> Array:
+        """Rows x outputs of class numbers."""
+        return largest_channels(self._forest, answers)
+
+    def _predictions(self, answers: Array) -> Array:
+        return self._labels(self._decide(answers))
 
     def _labels(self, numbers: Array) -> Array:
         """From class numbers with outputs on the last axis, which a single output loses."""
@@ -69,10 +81,7 @@ class Classifier(ClassifierMixin, Supervised):
                 "all have two classes."
             )
         self.oob_decision_function_ = shares[0] if len(shares) == 1 else np.stack(shares, axis=-1)
-        truth, guess = (
-            targets.columns.T[scored],
-            np.column_stack([s[scored].argmax(1) for s in shares]),
-        )
+        truth, guess = targets.columns.T[scored], largest_channels(self._forest, answers)[scored]
         if metric and scored.any():
             self.oob_score_ = metric(self._labels(truth), self._labels(guess))
         elif scored.any():
@@ -109,7 +118,7 @@ class Regressor(RegressorMixin, Supervised):
         answers = self._answers(X)
         return answers.ravel() if self.n_outputs_ == 1 else answers
 
-    def _values(self, answers: Array) -> Array:
+    def _predictions(self, answers: Array) -> Array:
         return answers[..., 0] if self.n_outputs_ == 1 else answers
 
     def _read_targets(self, y: Any, n_rows: int) -> Targets:
@@ -127,7 +136,7 @@ class Regressor(RegressorMixin, Supervised):
     def _keep_out_of_bag(
         self, answers: Array, targets: Targets, scored: Array, metric: Any
     ) -> None:
-        self.oob_prediction_ = self._values(answers)
-        truth = self._values(targets.columns.T[scored])
+        self.oob_prediction_ = self._predictions(answers)
+        truth = self._predictions(targets.columns.T[scored])
         if scored.any():
             self.oob_score_ = (metric or r2_score)(truth, self.oob_prediction_[scored])

@@ -89,13 +89,18 @@ class SingleTree(Supervised):
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
         self.__dict__.pop("_class_names", None)
-        data = self._read_training_set(X, y, sample_weight, getattr(self, "class_weight", None))
-        data, _ = data.without_weightless_rows()
+        all_rows = self._read_training_set(X, y, sample_weight, getattr(self, "class_weight", None))
+        data, _ = all_rows.without_weightless_rows()
         settings, bagging = self._settings(*data.X.shape), Bagging(data.X.shape[0], 0)
         growth = Growth(data, bagging, settings, self.n_jobs)
         self._origins = [
             Origin(
-                self._seed(), settings.criterion, settings.max_features, settings.features_per_tree
+                self._seed(),
+                settings.criterion,
+                settings.max_features,
+                settings.features_per_tree,
+                None,
+                all_rows.fingerprint(),
             )
         ]
         self._forest = growth.grow(np.array([self._origins[0].seed]))

@@ -20,6 +20,7 @@ from ..kernels.language.memory import Array
 from ..learn.bags import Bagging
 from ..learn.settings import Settings
 from ..table.targets import Targets
+from ..table.training import TrainingSet
 from .base import as_configured
 from .ensemble import Ensemble
 from .growing import Limited, count_features
@@ -107,17 +108,18 @@ class IsolationForest(OutlierMixin, Unsupervised):
             scores = self._score(data.without_weightless_rows()[0].X)
             self.offset_ = float(np.percentile(scores, 100 * self.contamination))
 
-    def _choose_bagging(self, n_rows: int, weights: Array | None, kept: Array | None) -> Bagging:
+    def _choose_bagging(self, data: TrainingSet, kept: Array | None) -> Bagging:
+        n_rows = data.X.shape[0]
         wanted = min(256, n_rows) if isinstance(self.max_samples, str) else self.max_samples
         if isinstance(wanted, Integral) and wanted > n_rows:
             warnings.warn(
                 f"max_samples ({wanted}) is greater than the total number of samples ({n_rows}). "
                 "max_samples will be set to n_samples for estimation.",
-                stacklevel=6,
+                stacklevel=7,
             )
         count = wanted if isinstance(wanted, Integral) else wanted * n_rows
         self.max_samples_ = min(max(int(count), 1), n_rows)
-        return Bagging(n_rows, self.max_samples_, bool(self.bootstrap), weights, kept)
+        return Bagging(n_rows, self.max_samples_, bool(self.bootstrap), data.weights, kept)
 
     def _settings(self, n_rows: int, n_features: int) -> Settings:
         return Settings(
@@ -194,5 +196,5 @@ class RandomTreesEmbedding(TransformerMixin, Limited, Unsupervised):
         if self._has_trees_to_add():
             self._grow(X, y, sample_weight)
 
-    def _choose_bagging(self, n_rows: int, weights: Array | None, kept: Array | None) -> Bagging:
-        return Bagging(n_rows, 0, kept=kept)
+    def _choose_bagging(self, data: TrainingSet, kept: Array | None) -> Bagging:
+        return Bagging(data.X.shape[0], 0, kept=kept)

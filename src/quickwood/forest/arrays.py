@@ -45,7 +45,7 @@ class TreeArrays:
 
     @cached_property
     def _statistics(self) -> NodeStatistics:
-        return describe_nodes(self._tree, 0, self._criterion)
+        return describe_nodes(self._tree, self._criterion)
 
     @cached_property
     def children_left(self) -> Array:
@@ -89,7 +89,7 @@ class TreeArrays:
     @cached_property
     def value(self) -> Array:
         """Nodes x outputs x classes: class shares, or the one value of a regression."""
-        answers = describe_nodes(self._tree, 0, self._criterion, with_answers=True).answers
+        answers = describe_nodes(self._tree, self._criterion, with_answers=True).answers
         values = np.zeros((self.node_count, self.n_outputs, self.max_n_classes))
         for output, part in enumerate(by_output(self._tree, answers)):
             values[:, output, : part.shape[1]] = part
@@ -109,7 +109,7 @@ class TreeArrays:
 
     @property
     def max_depth(self) -> int:
-        return int(self._tree.ancestry.depths.max())
+        return self._tree.depth
 
     def apply(self, X: Any) -> Array:
         """The leaf that each row reaches."""

@@ -79,6 +79,10 @@ class Forest:
         find_parents(nodes, len(nodes), *ancestry)
         return ancestry
 
+    @property
+    def depth(self) -> int:
+        return int(self.ancestry.depths.max())
+
     @cached_property
     def jumps(self) -> Jumps:
         return Jumps(self.compiled, self.nodes.values, self.ancestry.depths)
@@ -97,6 +101,11 @@ class Forest:
     def count_shares(self) -> Array:
         """How many shares each leaf has, of the leaves that have any."""
         return np.diff(np.flatnonzero(self.shares.values["following"] == 0), prepend=-1)
+
+    def list_impure_leaves(self) -> Array:
+        """The node of each entry of `impurities`, numbered through the whole forest."""
+        roots = self.nodes.starts[:-1].repeat(np.diff(self.impurities.starts))
+        return roots + self.impurities.values["node"]
 
     def list_answers(self) -> tuple[Array, Array, Array]:
         """Every part of every leaf's answer, leaf by leaf: its node, its channel and its value."""

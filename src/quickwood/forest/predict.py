@@ -53,7 +53,10 @@ def _visit(
     visit_leaves(forest.compiled, cells, form, X.shape[0], task, totals, found, in_bags)
 
 
-def in_chunks(forest: Forest, X: Any, n_jobs: int | None, work: Callable[[slice], None]) -> None:
+def in_chunks(
+    forest: Forest, X: Any, n_jobs: int | None, work: Callable[[slice], None], n_answers: int = 0
+) -> None:
+    """Share the rows out among threads. `n_answers` is a row's, if not the forest's channels."""
     n_rows, n_walks = X.shape[0], X.shape[0] * len(forest)
     if n_walks < MIN_WALKS and n_rows < WALKERS:
         work(ALL_ROWS)
@@ -62,7 +65,7 @@ def in_chunks(forest: Forest, X: Any, n_jobs: int | None, work: Callable[[slice]
         1 if n_walks < 2 * MIN_WALKS else min(threads.count_threads(n_jobs), n_walks // MIN_WALKS)
     )
     n_cells = X.shape[1] if isinstance(X, np.ndarray) else X.nnz // n_rows + 1
-    row_bytes = n_cells * X.dtype.itemsize + 8 * forest.n_channels
+    row_bytes = n_cells * X.dtype.itemsize + 8 * (n_answers or forest.n_channels)
     most = max(min(CHUNK_BYTES // row_bytes, MAX_WALKS // len(forest)), WALKERS // 16)
     n_chunks = -(-n_rows // (most * n_threads)) * n_threads
     size = -(-n_rows // n_chunks)
@@ -99,11 +102,14 @@ def best_channels(forest: Forest, X: Any, n_jobs: int | None) -> Array:
     def choose(rows: slice) -> None:
         totals = np.zeros((len(best[rows]), forest.n_channels))
         _visit(forest, X[rows], AVERAGE, totals)
-        for output, shares in enumerate(by_output(forest, totals)):
-            best[rows, output] = shares.argmax(axis=1)
+        best[rows] = largest_channels(forest, totals)
 
     in_chunks(forest, X, n_jobs, choose)
     return best
+
+
+def largest_channels(forest: Forest, answers: Array) -> Array:
+    return np.column_stack([shares.argmax(axis=1) for shares in by_output(forest, answers)])
 
 
 def by_output(forest: Forest, answers: Array) -> list[Array]:
@@ -119,7 +125,7 @@ def find_leaves(forest: Forest, X: Any, n_jobs: int | None, in_bags: Array = NO_
     def record(rows: slice) -> None:
         _visit(forest, X[rows], task, found=leaves[rows], in_bags=in_bags[rows])
 
-    in_chunks(forest, X, n_jobs, record)
+    in_chunks(forest, X, n_jobs, record, n_answers=1)
     return leaves
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.language.memory import Array
-from ..kernels.statistics import Statistics, sum_up_tree
+from ..kernels.statistics import Statistics, sum_up_trees
 from .criteria import CRITERIA
 from .forest import Forest
 
@@ -20,41 +20,37 @@ class NodeStatistics(NamedTuple):
 
 
 def describe_nodes(
-    forest: Forest,
-    tree: int,
-    criterion: str,
-    *,
-    with_answers: bool = False,
-    value_scale: float = 1.0,
+    forest: Forest, criterion: str, *, with_answers: bool = False, value_scale: float = 1.0
 ) -> NodeStatistics:
     """`value_scale` multiplies the leaves' answers first, to keep their squares within range."""
-    nodes, impure, measure = forest.nodes[tree], forest.impurities[tree], CRITERIA[criterion]
+    nodes, starts, measure = forest.nodes.values, forest.nodes.starts, CRITERIA[criterion]
     count, unit = len(nodes), measure.unit / len(forest.output_sizes)
     weights, losses, gains = np.zeros((3, count))
     # A power of two keeps counts exact.
-    weight_unit = 2.0 ** (np.frexp(float(forest.leaf_weights[tree].max()))[1] - 1)
-    weights[nodes["link"] < 0] = forest.leaf_weights[tree] / weight_unit
-    losses[impure["node"]] = impure["value"] * weights[impure["node"]] / unit
-    rows = np.zeros(count, np.int64)
-    means = np.empty((forest.n_channels if with_answers else 1, count))
-    statistics = Statistics(
-        is_log_loss=measure.is_log_loss,
-        value_scale=value_scale,
-        rows=rows,
-        weights=weights,
-        losses=losses,
-        gains=gains,
-        means=means,
-        mean_stride=count * with_answers,
-        nodes=nodes,
-        shares=forest.shares[tree],
+    weight_unit = 2.0 ** (np.frexp(float(forest.leaf_weights.values.max()))[1] - 1)
+    weights[nodes["link"] < 0] = forest.leaf_weights.values / weight_unit
+    impure = forest.list_impure_leaves()
+    losses[impure] = forest.impurities.values["value"] * weights[impure] / unit
+    rows = np.empty(count, np.int64)
+    answers = np.empty((count if with_answers else forest.depth + 2, forest.n_channels))
+    sum_up_trees(
+        Statistics(
+            trees=forest.compiled,
+            is_log_loss=measure.is_log_loss,
+            value_scale=value_scale,
+            rows=rows,
+            weights=weights,
+            losses=losses,
+            gains=gains,
+            keeps_means=with_answers,
+            means=answers,
+        )
     )
-    sum_up_tree(statistics, count, forest.n_channels)
-    impurities, gains = losses * unit / weights, gains * unit / weights[0]
-    answers = means.T
-    if len(forest.medians[tree]):
-        kept = forest.medians[tree].reshape(count, -1)
+    impurities, gains = losses * unit / weights, gains * unit
+    if len(forest.medians.values):
+        kept = forest.medians.values.reshape(count, -1)
         impurities, answers = kept[:, 0] * value_scale, kept[:, 1:] * value_scale
-        splits, losses = np.flatnonzero(nodes["link"] > 0), impurities * weights / weights[0]
+        splits, losses = np.flatnonzero(nodes["link"] > 0), impurities * weights
         gains[splits] = losses[splits] - losses[splits + 1] - losses[splits + nodes["link"][splits]]
+    gains /= weights[starts[:-1]].repeat(np.diff(starts))
     return NodeStatistics(rows, weights * weight_unit, impurities, gains, answers)

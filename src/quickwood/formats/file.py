@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 
 from ..forest.criteria import CRITERIA
+from ..forest.forest import Forest
+from ..forest.members import Distribution
 from ..kernels.language.memory import Array
 from ..kernels.walk import MAX_COLUMNS
 from ..learn.bags import MAX_DRAWS, Bagging, Origin
@@ -18,8 +20,8 @@ from ..table import values
 from ..table.column import MIXED, WORDS, Column
 from ..table.schema import MAX_ROWS, Schema
 from .archive import read_archive, require, write_archive
-from .fitted import Fitted
-from .packing import pack_forest, unpack_forest
+from .fitted import TABLES, Fitted
+from .packing import pack_answers, pack_forest, unpack_answers, unpack_forest
 
 KINDS = {
     "number": values.NUMBER,
@@ -51,7 +53,11 @@ def write_model(path: Path, model: Fitted) -> None:
             _describe_origins(list(run)) for _, run in groupby(model.origins, lambda o: o[1:])
         ],
     }
-    write_archive(path, header, pack_forest(forest, np.diff(forest.medians.starts) > 0))
+    arrays = pack_forest(forest, np.diff(forest.medians.starts) > 0) | dict(model.tables)
+    for output, distribution in enumerate(model.distributions):
+        packed = pack_answers(distribution.members) | {"targets": distribution.targets}
+        arrays |= {f"output{output}/{name}": array for name, array in packed.items()}
+    write_archive(path, header, {name: array.ravel() for name, array in arrays.items()})
 
 
 def _plain(value: Any) -> Any:
@@ -100,14 +106,14 @@ def _describe_classes(classes: Array) -> dict[str, Any]:
 
 def _describe_origins(origins: list[Origin]) -> dict[str, Any]:
     first, bags = origins[0], origins[0].bagging
-    is_replayable = bags and bags.weights is None and bags.kept is None
     return {
         "seeds": [origin.seed for origin in origins],
         "criterion": first.criterion,
         "max_features": first.max_features,
         "features_per_tree": first.features_per_tree,
-        "bags": [bags.n_rows, bags.n_draws, bags.replaces] if bags and is_replayable else None,
+        "bags": [bags.n_rows, bags.n_draws, bags.replaces] if bags and bags.is_plain else None,
         "fingerprint": first.fingerprint,
+        "bag_checksum": first.bag_checksum,
     }
 
 
@@ -126,7 +132,35 @@ def read_model(path: Path) -> Fitted:
         {name: _revived(v) for name, v in header[part].items()}
         for part in ("parameters", "attributes")
     )
-    return Fitted(header["estimator"], parameters, attributes, schema, classes, forest, origins)
+    tables = {name: _read_floats(arrays, name) for name in TABLES if name in arrays}
+    distributions = [
+        _read_distribution(arrays, f"output{output}/", forest)
+        for output in range(len(outputs) * ("output0/targets" in arrays))
+    ]
+    return Fitted(
+        header["estimator"],
+        parameters,
+        attributes,
+        schema,
+        classes,
+        forest,
+        origins,
+        tables,
+        distributions,
+    )
+
+
+def _read_floats(arrays: dict[str, Array], name: str) -> Array:
+    floats = arrays[name].astype(np.float64)
+    require(not np.isnan(floats).any(), f"{name} has an impossible value")
+    return floats
+
+
+def _read_distribution(arrays: dict[str, Array], folder: str, forest: Forest) -> Distribution:
+    own = {name.removeprefix(folder): a for name, a in arrays.items() if name.startswith(folder)}
+    targets = _read_floats(own, "targets")
+    require((targets[1:] > targets[:-1]).all(), "its targets are out of order")
+    return Distribution(unpack_answers(own, forest, len(targets)), targets)
 
 
 def _integer(value: Any, lowest: int, highest: int) -> int:
@@ -180,10 +214,6 @@ def _read_origins(run: dict[str, Any], schema: Schema) -> list[Origin]:
     counts = [
         _integer(run[name], 1, schema.n_features) for name in ("max_features", "features_per_tree")
     ]
-    fingerprint = _integer(run["fingerprint"], 0, 2**32)
-    return [
-        Origin(
-            _integer(seed, 0, 2**32), run["criterion"], counts[0], counts[1], bagging, fingerprint
-        )
-        for seed in run["seeds"]
-    ]
+    checks = [_integer(n, 0, 2**32) for n in (run["fingerprint"], run.get("bag_checksum", 0))]
+    first = Origin(0, run["criterion"], counts[0], counts[1], bagging, *checks)
+    return [first._replace(seed=_integer(seed, 0, 2**32)) for seed in run["seeds"]]

@@ -1,14 +1,17 @@
 """A fitted model as plain data."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..forest.arrays import TreeArrays
 from ..forest.forest import Forest
+from ..forest.members import Distribution
 from ..kernels.language.memory import Array
 from ..learn.bags import Origin
 from ..table.schema import Schema
 
 ATTRIBUTES = "oob_score_", "offset_", "max_samples_"  # fitted, and not implied by the trees
+TABLES = "calibration", "threshold", "set_limits", "interval_limits"  # likewise, arrays of floats
 
 
 class Fitted(NamedTuple):
@@ -19,6 +22,8 @@ class Fitted(NamedTuple):
     classes: list[Array] | None  # of each output
     forest: Forest
     origins: list[Origin]
+    tables: Mapping[str, Array] = {}
+    distributions: Sequence[Distribution] = ()  # of each output, in a quantile forest
 
     @property
     def voters(self) -> Forest:

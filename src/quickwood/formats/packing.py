@@ -4,6 +4,8 @@ The file holds no links, only which nodes are splits, so it cannot express a cyc
 of range. Everything else that a kernel would index by is checked here first.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..forest.forest import Forest, narrowed
@@ -32,17 +34,13 @@ def _coded(name: str, floats: Array) -> dict[str, Array]:
 
 
 def pack_forest(forest: Forest, has_medians: Array) -> dict[str, Array]:
-    nodes, shares = forest.nodes.values, forest.shares.values
+    nodes = forest.nodes.values
     is_split = nodes["link"] > 0
     splits, leaves = nodes.compress(is_split), nodes.compress(~is_split)
-    on_levels, is_mixed = splits["index"] & ON_LEVELS > 0, leaves["index"] < 0
+    on_levels = splits["index"] & ON_LEVELS > 0
     tests = splits["value"][on_levels].view(np.int64)
-    n_shares = np.zeros(len(leaves), np.int64)
-    n_shares[is_mixed] = forest.count_shares()
-    impurities, impure = np.zeros(len(nodes)), forest.impurities
-    impurities[impure.values["node"] + forest.nodes.starts[:-1].repeat(np.diff(impure.starts))] = (
-        impure.values["value"]
-    )
+    impurities = np.zeros(len(nodes))
+    impurities[forest.list_impure_leaves()] = forest.impurities.values["value"]
     return {
         "tree_places": _smallest(np.diff(forest.places.starts)),
         "tree_has_medians": _smallest(has_medians),
@@ -55,12 +53,22 @@ def pack_forest(forest: Forest, has_medians: Array) -> dict[str, Array]:
         "leaf_rows": _smallest(-leaves["link"]),
         **_coded("leaf_weight", forest.leaf_weights.values),
         **_coded("leaf_impurity", impurities[~is_split]),
+        **pack_answers(forest),
+        **_coded("medians", forest.medians.values),
+    }
+
+
+def pack_answers(forest: Forest) -> dict[str, Array]:
+    nodes, shares = forest.nodes.values, forest.shares.values
+    leaves = nodes.compress(nodes["link"] < 0)
+    n_shares = np.zeros(len(leaves), np.int64)
+    n_shares[leaves["index"] < 0] = forest.count_shares()
+    return {
         "leaf_shares": _smallest(n_shares),
         "leaf_channel": _smallest(np.maximum(leaves["index"], 0)),
         **_coded("leaf_value", leaves["value"]),
         "share_channel": _smallest(shares["channel"]),
         **_coded("share_value", shares["value"]),
-        **_coded("medians", forest.medians.values),
     }
 
 
@@ -132,11 +140,10 @@ def _fill_splits(
     )
 
 
-def _fill_leaves(file: _Checked, nodes: Array, at: Array, starts: Array, n_channels: int) -> Ragged:
+def _fill_answers(
+    file: _Checked, nodes: Array, at: Array, starts: Array, n_channels: int
+) -> Ragged:
     """Return the shares."""
-    rows = file.integers("leaf_rows", len(at))
-    require(rows.all(), "a leaf has no rows")
-    nodes["link"][at] = -rows.astype(np.int32)
     nodes["index"][at] = file.integers("leaf_channel", len(at), n_channels)
     nodes["value"][at] = file.floats("leaf_value", len(at))
     counts = file.integers("leaf_shares", len(at), n_channels + 1)
@@ -152,6 +159,14 @@ def _fill_leaves(file: _Checked, nodes: Array, at: Array, starts: Array, n_chann
     return Ragged(shares, firsts[trees])
 
 
+def unpack_answers(arrays: dict[str, Array], forest: Forest, n_channels: int) -> Forest:
+    """The same trees, with other answers in their leaves."""
+    nodes, starts = forest.nodes.values.copy(), forest.nodes.starts
+    leaves = np.flatnonzero(nodes["link"] < 0)
+    shares = _fill_answers(_Checked(arrays), nodes, leaves, starts, n_channels)
+    return replace(forest, output_sizes=(n_channels,), nodes=Ragged(nodes, starts), shares=shares)
+
+
 def unpack_forest(
     arrays: dict[str, Array],
     n_nodes: int,
@@ -165,7 +180,10 @@ def unpack_forest(
     is_split, starts, most_open = _find_trees(file, n_nodes, n_trees)
     nodes, leaves = np.empty(n_nodes, TreeNode.dtype), np.flatnonzero(~is_split)
     _fill_splits(file, nodes, np.flatnonzero(is_split), starts, places, schema)
-    shares = _fill_leaves(file, nodes, leaves, starts, n_channels)
+    rows = file.integers("leaf_rows", len(leaves))
+    require(rows.all(), "a leaf has no rows")
+    nodes["link"][leaves] = -rows.astype(np.int32)
+    shares = _fill_answers(file, nodes, leaves, starts, n_channels)
 
     table, codes = file.coded("leaf_weight", len(leaves), 5e-324, 1.8e308)
     weights = Ragged(narrowed(table).take(codes), np.searchsorted(leaves, starts))

@@ -6,7 +6,7 @@ import numpy as np
 
 from . import random
 from .language.access import store
-from .language.compiler import helper, kernel
+from .language.compiler import helper, kernel, rare_kernel
 from .language.loops import strides
 from .language.memory import Floats, Ints, Longs, Struct, view
 from .language.vectors import maximum, minimum, reinterpret, splat, where
@@ -16,19 +16,36 @@ LIGHTEST = 2.0**-300  # beside a heaviest weight of about 1, so that no product 
 
 
 class Sampler(Struct):
-    """How bags are drawn, with one thread's room for doing so."""
+    """How bags are drawn, with one thread's room for doing so.
+
+    First units are drawn, which are rows or else groups of rows. A balanced bag then draws as many
+    rows of each class from those units.
+    """
 
     n_rows: int
-    n_draws: int  # 0 takes every row once
+    counts: Ints  # the result: how often each row was drawn
+
+    n_units: int
+    n_draws: int  # 0 takes every unit once
     replaces: bool
+    unit_counts: Ints  # the same memory as `counts`, unless there are groups
+    has_groups: bool
+    groups: Ints
+
     is_weighted: bool
     weights: Floats
     hold_out: Floats  # each row's chance of being barred from a bag
-    counts: Ints  # the result: how often each row was drawn
     cumulative: Floats
     guide: Ints
     items: Longs
     spare_items: Longs
+
+    n_classes: int  # 0 unless bags are balanced
+    n_per_class: int
+    by_class: Ints  # the rows, one class after another
+    class_starts: Longs
+    pool: Ints
+    pool_counts: Ints
 
 
 class Examples(Struct):
@@ -100,21 +117,44 @@ def draw_distinct_by_weight(sampler: Sampler, seed: int) -> None:
 
 
 @helper
+def draw_evenly(counts: Ints, size: int, n_draws: int, replaces: bool, seed: int) -> None:
+    if replaces:
+        for draw in range(n_draws):
+            counts[random.below(seed, draw, size)] += 1
+    else:  # Floyd's algorithm
+        for last in range(size - minimum(n_draws, size), size):
+            choice = random.below(seed, last, last + 1)
+            counts[where(counts[choice] > 0, last, choice)] = 1
+
+
+@helper
+def draw_each_class(sampler: Sampler, seed: int) -> None:
+    counts, pool, pool_counts = sampler.counts, sampler.pool, sampler.pool_counts
+    for label in range(sampler.n_classes):
+        size = 0
+        for i in range(sampler.class_starts[label], sampler.class_starts[label + 1]):
+            pool[size], pool_counts[size] = sampler.by_class[i], 0
+            size += counts[sampler.by_class[i]] > 0
+        n_draws = sampler.n_per_class if size else 0
+        draw_evenly(pool_counts, size, n_draws, sampler.replaces, random.derive(seed, label))
+        for i in range(size):
+            counts[pool[i]] = pool_counts[i]
+
+
+@helper
 def draw_counts(sampler: Sampler, tree_seed: int) -> None:
-    seed, counts, n_rows = random.derive(tree_seed, random.BAG), sampler.counts, sampler.n_rows
-    for row in strides(0, n_rows):
-        store(counts, row, splat(np.int32(sampler.n_draws == 0)))
+    seed, units = random.derive(tree_seed, random.BAG), sampler.unit_counts
+    for unit in strides(0, sampler.n_units):
+        store(units, unit, splat(np.int32(sampler.n_draws == 0)))
     if sampler.is_weighted and sampler.replaces:
         draw_by_weight(sampler, seed)
     elif sampler.is_weighted:
         draw_distinct_by_weight(sampler, seed)
-    elif sampler.replaces:
-        for draw in range(sampler.n_draws):
-            counts[random.below(seed, draw, n_rows)] += 1
-    else:  # Floyd's algorithm
-        for last in range(n_rows - sampler.n_draws, n_rows):
-            row = random.below(seed, last, last + 1)
-            counts[where(counts[row] > 0, last, row)] = 1
+    else:
+        draw_evenly(units, sampler.n_units, sampler.n_draws, sampler.replaces, seed)
+    for row in range(sampler.n_rows if sampler.has_groups else 0):
+        sampler.counts[row] = units[sampler.groups[row]]
+    draw_each_class(sampler, random.derive(tree_seed, random.CLASSES))
 
 
 @helper
@@ -122,19 +162,20 @@ def balance_classes(bag: Bag, examples: Examples, sampler: Sampler, output: int)
     """Scale the bag's weights as if each class of one output had been drawn equally often."""
     labels, drawn = examples.labels[output * sampler.n_rows :], bag.label_weights
     weights, n_present, position = view(bag.planes[bag.stride :], np.float64), 0, 0
-    total = 0.0
+    total = n_drawn = 0.0
     for label in range(examples.n_labels):
         drawn[label] = 0
     for i in range(sampler.n_rows):
         count = sampler.counts[examples.order[i] & ROW_MASK]
         n_present += count > 0 and drawn[labels[i]] == 0
         drawn[labels[i]] += count
+        n_drawn += count
     for i in range(sampler.n_rows):
         if sampler.counts[examples.order[i] & ROW_MASK]:
-            weights[position] *= sampler.n_draws / (n_present * drawn[labels[i]])
+            weights[position] *= n_drawn / (n_present * drawn[labels[i]])
             total, position = total + weights[position], position + 1
     for i in range(bag.size):  # over many outputs, the products would underflow
-        weights[i] = maximum(weights[i] * (sampler.n_draws / total), LIGHTEST)
+        weights[i] = maximum(weights[i] * (n_drawn / total), LIGHTEST)
 
 
 @helper
@@ -157,7 +198,13 @@ def fill_bag(bag: Bag, examples: Examples, sampler: Sampler, tree_seed: int) -> 
 
 @kernel
 def replay_bag(sampler: Sampler, tree_seed: int, bit: int, in_bags: Longs) -> None:
-    """Draw a tree's bag again into `sampler.counts`, and mark its rows with a bit."""
+    """Draw a tree's bag again into `sampler.counts`, and set a bit for each row of its units."""
     draw_counts(sampler, tree_seed)
     for row in range(sampler.n_rows):
-        in_bags[row] |= (sampler.counts[row] > 0) << bit
+        unit = sampler.groups[row] if sampler.has_groups else row
+        in_bags[row] |= (sampler.unit_counts[unit] > 0) << bit
+
+
+@rare_kernel
+def refill_bag(bag: Bag, examples: Examples, sampler: Sampler, tree_seed: int) -> None:
+    fill_bag(bag, examples, sampler, tree_seed)

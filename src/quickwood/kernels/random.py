@@ -16,7 +16,9 @@ FIRST_MIX = np.uint64(0xBF58476D1CE4E5B9)
 SECOND_MIX = np.uint64(0x94D049BB133111EB)
 
 # What a seed is asked for: these counters lie below those that count draws.
-ROOT, LEFT_CHILD, RIGHT_CHILD, BAG, HOLD_OUT, COLUMNS, LEVELS, DIRECTION = range(-2, -10, -1)
+ROOT, LEFT_CHILD, RIGHT_CHILD, BAG, HOLD_OUT, COLUMNS, LEVELS, DIRECTION, CLASSES = range(
+    -2, -11, -1
+)
 
 
 @inline

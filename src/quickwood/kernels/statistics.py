@@ -1,35 +1,24 @@
 """Work out what a tree's splits saw in training from what its leaves keep."""
 
 from .language.compiler import inline, kernel
-from .language.memory import Floats, Longs, Records, Struct
+from .language.memory import Floats, Longs, Struct
 from .language.vectors import lane_max, splat, where
 from .split.loss import log_saving
-from .tree import Share, TreeNode
+from .walk import Trees, add_answer
 
 
 class Statistics(Struct):
     """One entry a node. Weights and losses are given for the leaves."""
 
-    nodes: Records[TreeNode]
-    shares: Records[Share]
+    trees: Trees
     is_log_loss: bool
     value_scale: float
     rows: Longs
     weights: Floats
     losses: Floats
     gains: Floats
-    means: Floats  # channels x nodes
-    mean_stride: int  # 0 lets all channels use the same room
-
-
-@inline
-def answer_in(leaf: TreeNode, shares: Records[Share], channel: int) -> float:
-    if leaf.index >= 0:
-        return where(leaf.index == channel, leaf.value, 0.0)
-    parts, answer = shares[~leaf.index :], 0.0
-    for i in range(parts[0].following + 1):
-        answer = where(parts[i].channel == channel, parts[i].value, answer)
-    return answer
+    keeps_means: bool
+    means: Floats  # nodes x channels, or else room for a stack as high as a tree is deep
 
 
 @inline
@@ -40,23 +29,31 @@ def saving(is_log_loss: bool, child_mean: float, mean: float) -> float:
 
 
 @kernel
-def sum_up_tree(of: Statistics, count: int, n_channels: int) -> None:
+def sum_up_trees(of: Statistics) -> None:
     """Children come after their parents, so a backward sweep reaches them first."""
-    nodes, shares, weights = of.nodes, of.shares, of.weights
-    for channel in range(n_channels):
-        means = of.means[channel * of.mean_stride :]
-        for i in range(count - 1, -1, -1):
+    trees, nodes, weights, n_channels = of.trees, of.trees.nodes, of.weights, of.trees.n_channels
+    for tree in range(trees.count):
+        top = -1  # of the stack of subtrees that have no parent yet
+        for i in range(trees.node_starts[tree + 1] - 1, trees.node_starts[tree] - 1, -1):
             left, right = i + 1, i + nodes[i].link
+            top += where(right < i, 1, -1)
+            means = of.means[where(of.keeps_means, i, top) * n_channels :]
             if right < i:
-                means[i] = answer_in(nodes[i], shares, channel) * of.value_scale
+                of.rows[i] = -nodes[i].link
+                for channel in range(n_channels):
+                    means[channel] = 0.0
+                add_answer(
+                    nodes[i], trees.shares[trees.share_starts[tree] :], means, of.value_scale
+                )
                 continue
-            weights[i] = weights[left] + weights[right]
-            means[i] = means[left] + (means[right] - means[left]) * (weights[right] / weights[i])
-            if means[left] != means[right]:
-                of.gains[i] += weights[left] * saving(of.is_log_loss, means[left], means[i])
-                of.gains[i] += weights[right] * saving(of.is_log_loss, means[right], means[i])
-    for i in range(count - 1, -1, -1):
-        right = i + nodes[i].link
-        of.rows[i] = of.rows[i + 1] + of.rows[right] if right > i else -nodes[i].link
-        if right > i:
-            of.losses[i] = of.losses[i + 1] + of.losses[right] + of.gains[i]
+            weights[i], of.rows[i] = weights[left] + weights[right], of.rows[left] + of.rows[right]
+            lefts = means[n_channels:]
+            rights = of.means[right * n_channels :] if of.keeps_means else means
+            share, gain = weights[right] / weights[i], 0.0
+            for channel in range(n_channels):
+                a, b = lefts[channel], rights[channel]
+                means[channel] = mean = a + (b - a) * share
+                if not of.is_log_loss or a != b:
+                    gain += weights[left] * saving(of.is_log_loss, a, mean)
+                    gain += weights[right] * saving(of.is_log_loss, b, mean)
+            of.gains[i], of.losses[i] = gain, of.losses[left] + of.losses[right] + gain

@@ -107,13 +107,13 @@ def walk(
 
 
 @inline
-def add_answer(leaf: TreeNode, shares: Records[Share], total: Floats) -> None:
+def add_answer(leaf: TreeNode, shares: Records[Share], total: Floats, scale: float) -> None:
     if leaf.index >= 0:
-        total[leaf.index] += leaf.value
+        total[leaf.index] += leaf.value * scale
     else:
         parts = shares[~leaf.index :]
         for i in range(parts[0].following + 1):
-            total[parts[i].channel] += parts[i].value
+            total[parts[i].channel] += parts[i].value * scale
 
 
 # What `visit_leaves` does on arrival, and a flag that may be added to that.
@@ -176,7 +176,7 @@ def visit_leaves(
                     found[row * trees.count + tree] = node - starts[tree]
                 else:
                     shares = trees.shares[trees.share_starts[tree] :]
-                    add_answer(trees.nodes[node], shares, totals[row * trees.n_channels :])
+                    add_answer(trees.nodes[node], shares, totals[row * trees.n_channels :], 1.0)
         first_tree = last_tree
     for i in range(n_rows * trees.n_channels if task <= SERVE else 0):
         totals[i] /= trees.count

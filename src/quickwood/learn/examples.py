@@ -30,13 +30,8 @@ def arrange_examples(targets: Targets, weights: Array | None, balances: bool) ->
         examples.order = order | columns[0, order].astype(np.int64) << ROW_BITS
     else:
         # Rows cannot be grouped by several outputs at once, so each class becomes a 0/1 target.
-        indicators = [
-            codes == np.arange(len(c))[:, None] for codes, c in zip(columns, classes, strict=True)
-        ]
-        examples.n_targets, examples.targets = (
-            targets.n_channels,
-            np.concatenate(indicators, dtype=float),
-        )
+        examples.n_targets = targets.n_channels
+        examples.targets = np.ascontiguousarray(targets.indicators().T, float)
     if classes and balances:
         examples.n_balanced, examples.n_labels = len(classes), max(map(len, classes))
         examples.labels = np.ascontiguousarray(columns[:, order])

@@ -14,6 +14,7 @@ from ..kernels.buds import Bud
 from ..kernels.grow import Grower, grow_trees
 from ..kernels.language.memory import Array
 from ..kernels.split.judge import TIE
+from ..progress import progress_bar
 from ..table.training import TrainingSet
 from .bags import Bagging
 from .examples import arrange_examples
@@ -34,11 +35,10 @@ class Growth:
         self, data: TrainingSet, bagging: Bagging, settings: Settings, n_jobs: int | None
     ) -> None:
         self.data, self.bagging, self.settings, self.n_jobs = data, bagging, settings, n_jobs
-        # Weights that decide the draws do not count again in the splits.
-        weights = data.weights if bagging.weights is None else None
+        weights = bagging.for_splits(data.weights)
         self.examples = arrange_examples(data.targets, weights, settings.balances_each_bag)
         self.source = Source(data.X, data.level_counts, settings, n_jobs)
-        self.bag_size = min(bagging.n_draws or bagging.n_rows, bagging.n_rows)
+        self.bag_size = bagging.most_rows
         self.cancelled = np.zeros(1, np.uint8)
         self.min_weight_share = settings.min_weight_share
         if self.min_weight_share and (settings.balances_each_bag or _has_fractions(weights)):
@@ -142,9 +142,7 @@ def _has_fractions(weights: Array | None) -> bool:
 
 
 def _with_progress(batches: Iterator[Forest], n_trees: int) -> Iterator[Forest]:
-    from tqdm import tqdm
-
-    with tqdm(total=n_trees, desc="Growing trees", unit="tree") as bar:
+    with progress_bar(n_trees, "Growing trees", "tree", shows=True) as bar:
         for batch in batches:
             bar.update(len(batch))
             yield batch

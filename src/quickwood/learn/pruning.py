@@ -15,7 +15,7 @@ ROUNDING = 1e-12  # an alpha taken from the pruning path must prune, however its
 
 def prune(forest: Forest, criterion: str, alpha: float) -> Forest:
     def pruned(tree: Forest) -> Forest:
-        statistics = describe_nodes(tree, 0, criterion, with_answers=True)
+        statistics = describe_nodes(tree, criterion, with_answers=True)
         worth = statistics.gains - alpha * (1 + ROUNDING)
         add_up_worth(tree.nodes[0], len(worth), worth)
         return cut(tree, statistics, worth > 0)
@@ -29,7 +29,7 @@ def pruning_path(tree: Forest, criterion: str) -> tuple[Array, Array]:
     A branch is a set of splits that fall together, at their mean gain. A split takes into its own
     branch each one below it that would otherwise outlast it.
     """
-    statistics, links = describe_nodes(tree, 0, criterion), tree.nodes[0]["link"].tolist()
+    statistics, links = describe_nodes(tree, criterion), tree.nodes[0]["link"].tolist()
     below: dict[int, list[tuple[float, float, int]]] = {}  # heaps of (-alpha, gain, splits)
     for node in np.flatnonzero(tree.nodes[0]["link"] > 0)[::-1].tolist():
         children = below.pop(node + 1, []), below.pop(node + links[node], [])

@@ -29,6 +29,32 @@ class Targets:
     def n_channels(self) -> int:
         return sum(self.output_sizes)
 
+    def in_terms_of(self, known: list[Array]) -> "Targets":
+        """Numbered by a model's classes. Any that it does not know come after those."""
+        columns, merged = [], []
+        for codes, own, theirs in zip(self.columns, self.classes or [], known, strict=True):
+            numbers = {label: number for number, label in enumerate(theirs.tolist())}
+            places = np.array([numbers.setdefault(label, len(numbers)) for label in own.tolist()])
+            if places.min() >= len(theirs):
+                raise ValueError(
+                    f"y has labels such as {own[:3].tolist()}, but none of the model's classes, "
+                    f"such as {theirs[:3].tolist()}."
+                )
+            columns.append(places[codes])
+            merged.append(
+                np.append(theirs, own[places >= len(theirs)])
+                if len(numbers) > len(theirs)
+                else theirs
+            )
+        return Targets(np.array(columns), merged)
+
+    def indicators(self) -> Array:
+        """Rows x channels: what a perfect model would answer."""
+        if not self.classes:
+            return self.columns.T
+        pairs = zip(self.columns, self.classes, strict=True)
+        return np.hstack([codes[:, None] == np.arange(len(classes)) for codes, classes in pairs])
+
     def take(self, rows: Array) -> "Targets":
         return Targets(self.columns[:, rows], self.classes)
 

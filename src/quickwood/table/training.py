@@ -14,15 +14,27 @@ class TrainingSet(NamedTuple):
     level_counts: Array  # of each column that holds the codes of unordered levels, or 0
     targets: Targets
     weights: Array | None
+    groups: Array | None = None
+
+    @property
+    def counted(self) -> Array:
+        """Marks the rows that have any weight."""
+        return np.ones(self.X.shape[0], bool) if self.weights is None else self.weights > 0
 
     def without_weightless_rows(self) -> tuple["TrainingSet", Array | None]:
         """Such rows must have no effect, not even on the size of a bag. Also return those kept."""
         if self.weights is None or self.weights.all():
             return self, None
         kept = np.flatnonzero(self.weights)
+        return self.take(kept), kept
+
+    def take(self, rows: Array) -> "TrainingSet":
         return self._replace(
-            X=self.X[kept], targets=self.targets.take(kept), weights=self.weights[kept]
-        ), kept
+            X=self.X[rows],
+            targets=self.targets.take(rows),
+            weights=None if self.weights is None else self.weights[rows],
+            groups=None if self.groups is None else self.groups[rows],
+        )
 
     def fingerprint(self) -> int:
         """Tells these rows from others, or from the same in another order."""

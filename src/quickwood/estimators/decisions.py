@@ -1,0 +1,259 @@
+"""What out-of-bag rows teach a classifier: true probabilities, a threshold, sets of classes."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..analysis.calibration import UNCHANGED, calibrated, fit_calibration
+from ..analysis.conformal import COVERAGES, limits_for_sets, place_of
+from ..analysis.thresholds import METRICS, choose_positive, list_outcomes, worth_trying
+from ..formats.archive import require
+from ..formats.fitted import Fitted
+from ..kernels.language.memory import Array
+from ..table.training import TrainingSet
+from .bagged import Bagged
+from .parameters import with_parameters
+from .tasks import Classifier
+
+
+@with_parameters
+class Deciding(Classifier, Bagged):
+    def calibrate(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        held_out: bool = False,
+        sample_weight: ArrayLike | None = None,
+        groups: Any = None,
+    ) -> Self:
+        """Make `predict_proba` give chances that come true as often as they say. No tree changes.
+
+        X and y are the training rows, which are judged out of bag, or else `held_out` ones. A
+        threshold moves along, so that it decides as before.
+
+        >>> from quickwood import RandomForestClassifier
+        >>> X, y = np.arange(400)[:, None] % 2, np.arange(400) % 20 == 1
+        >>> model = RandomForestClassifier(balanced_bags=True, random_state=0).fit(X, y)
+        >>> model.predict_proba([[1]]).round(1)
+        array([[0.3, 0.7]])
+        >>> model.calibrate(X, y).predict_proba([[1]]).round(1)
+        array([[0.9, 0.1]])
+        """
+        shares, labels, weights = self._judge(X, y, held_out, sample_weight, groups)
+        grid = np.linspace([1, 0], [0, 1], 2**14)
+        before = None if self._threshold is None else self._probabilities(grid)
+        self._calibration = fit_calibration(shares, labels, weights)
+        if before is not None:
+            threshold, positive = self._threshold[0], int(self._threshold[1])
+            chances = (np.sort(p[:, positive]) for p in (before, self._probabilities(grid)))
+            moved = np.interp(threshold, *(np.r_[0, chance, 1] for chance in chances))
+            self._threshold = np.array([max(moved, threshold * (threshold > 1)), positive])
+        return self
+
+    def choose_threshold(
+        self,
+        X: Any,
+        y: Any,
+        metric: str | Callable[[Array, Array], float] | None = None,
+        *,
+        costs: tuple[float, float] | None = None,
+        positive: Any = None,
+        held_out: bool = False,
+        sample_weight: ArrayLike | None = None,
+        groups: Any = None,
+    ) -> Self:
+        """Make `predict` call a row positive from the probability that does best. No tree changes.
+
+        Parameters
+        ----------
+        X, y
+            The training rows, which are judged out of bag, or else `held_out` ones.
+
+        metric : {'balanced_accuracy', 'f1', 'accuracy', 'matthews_corrcoef'} or callable
+            What to maximise; the first by default. A callable takes `(y_true, y_pred)`.
+
+        costs : (float, float)
+            In place of a metric: the costs of a false positive and of a false negative.
+
+        positive
+            The class that is looked for. By default the second of two numbers, or the rarer text.
+
+        Examples
+        --------
+        >>> from quickwood import RandomForestClassifier
+        >>> X, y = np.arange(400)[:, None] % 2, np.arange(400) % 20 == 1
+        >>> model = RandomForestClassifier(random_state=0).fit(X, y)
+        >>> model.predict([[1]]), model.choose_threshold(X, y, costs=(1, 50)).predict([[1]])
+        (array([False]), array([ True]))
+        """
+        self._need_two_classes()
+        _check_aim(metric, costs)
+        shares, labels, weights = self._judge(X, y, held_out, sample_weight, groups)
+        index = choose_positive(self.classes_, np.bincount(labels), positive)
+        chances = self._probabilities(shares)[:, index]
+        thresholds, outcomes = list_outcomes(chances, labels == index, weights)
+        if costs is not None:
+            merits = -(costs[0] * outcomes.false_alarms + costs[1] * outcomes.misses)
+        elif callable(metric):
+            thresholds, truth = thresholds[worth_trying(outcomes)], self.classes_[labels]
+            calls = (np.where(chances >= each, index, 1 - index) for each in thresholds)
+            merits = np.array([metric(truth, self.classes_[called]) for called in calls])
+        else:
+            merits = METRICS[metric or "balanced_accuracy"](outcomes)
+        self._threshold = np.array([thresholds[np.nanargmax(merits)], index])
+        return self
+
+    def set_threshold(self, threshold: float | None, positive: Any = None) -> Self:
+        """Make `predict` give the `positive` class, by default the second, from this probability
+        on. None goes back to the likelier class.
+
+        >>> from quickwood import RandomForestClassifier
+        >>> model = RandomForestClassifier(bootstrap=False).fit([[0]] * 4, [0, 0, 0, 1])
+        >>> model.set_threshold(0.2).predict([[0]])
+        array([1])
+        """
+        self._need_two_classes()
+        if threshold is None:
+            self._threshold = None
+        elif 0 <= threshold <= 1:
+            index = choose_positive(self.classes_, np.ones(2), positive)
+            self._threshold = np.array([threshold, index], float)
+        else:
+            raise ValueError(f"A threshold is a probability from 0 to 1, not {threshold!r}.")
+        return self
+
+    @property
+    def threshold_(self) -> float | None:
+        """The probability of `positive_class_` from which `predict` gives it, if one is set."""
+        self._fitted_forest()
+        return None if self._threshold is None else float(self._threshold[0])
+
+    @property
+    def positive_class_(self) -> Any:
+        """The class that `threshold_` is for, if one is set."""
+        return None if self.threshold_ is None else self.classes_[int(self._threshold[1])]
+
+    def predict_set(self, X: Any, coverage: float = 0.9) -> Array:
+        """Each row's plausible classes, as rows x `classes_` of booleans.
+
+        A set holds the predicted class, and any other that it takes for at least `coverage` of
+        each class's rows to find their class in their set. It needs `oob_score=True`, or
+        `calibrate_sets`.
+
+        >>> from quickwood import RandomForestClassifier
+        >>> X, y = [[0]] * 40 + [[1]] * 80, ["a"] * 40 + ["b", "c"] * 40
+        >>> model = RandomForestClassifier(oob_score=True, random_state=0).fit(X, y)
+        >>> model.predict_set([[0], [1]], coverage=0.95)
+        array([[ True, False, False],
+               [False,  True,  True]])
+        """
+        place = place_of(coverage)
+        self._need_one_output()
+        if self._set_limits is None:
+            raise ValueError(
+                "predict_set needs to know how the model does on rows it has not seen. Fit with "
+                "oob_score=True, or call calibrate_sets."
+            )
+        shares = self._answers(X)
+        sets = shares >= self._set_limits[:, place]
+        sets[np.arange(len(sets)), self._decide(shares)[:, 0]] = True
+        return sets
+
+    def calibrate_sets(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        held_out: bool = False,
+        sample_weight: ArrayLike | None = None,
+        groups: Any = None,
+    ) -> Self:
+        """Prepare `predict_set` on the training rows, out of bag, or on `held_out` ones.
+
+        >>> from quickwood import RandomForestClassifier
+        >>> model = RandomForestClassifier(bootstrap=False).fit([[0], [9]], ["a", "b"])
+        >>> later = [[1], [8]] * 20, ["a", "b"] * 20
+        >>> model.calibrate_sets(*later, held_out=True).predict_set([[2]])
+        array([[ True, False]])
+        """
+        judged = self._judge(X, y, held_out, sample_weight, groups)
+        self._set_limits = limits_for_sets(*judged)
+        return self
+
+    def _finish_fit(self, data: TrainingSet) -> None:
+        if self.oob_score and self.n_outputs_ == 1:
+            shares = self.oob_decision_function_
+            rows = data.counted & ~np.isnan(shares[:, 0])
+            weights = None if data.weights is None else data.weights[rows]
+            limits = limits_for_sets(shares[rows], data.targets.columns[0, rows], weights)
+            self._set_limits = limits
+
+    def _judge(self, *rows: Any) -> tuple[Array, Array, Array]:
+        """The shares, labels and weights of the rows that count and that some tree has not seen."""
+        self._need_one_output()
+        unseen, data = self._rows_to_calibrate(*rows)
+        shares, labels, (classes,) = (
+            unseen.answers(),
+            data.targets.columns[0],
+            data.targets.classes or [],
+        )
+        if len(classes) > self.n_classes_:
+            raise ValueError(f"y has the class {classes.tolist()[-1]!r}, which training lacked.")
+        kept = data.counted & ~np.isnan(shares[:, 0])
+        if len(np.unique(labels[kept])) < 2:
+            raise ValueError("This needs rows of two classes or more that some tree has not seen.")
+        weights = np.ones(len(kept)) if data.weights is None else data.weights
+        return shares[kept], labels[kept], weights[kept]
+
+    def _need_one_output(self) -> None:
+        if len(self._fitted_forest().output_sizes) > 1:
+            raise ValueError(f"This needs a model of one output, not {self.n_outputs_}.")
+
+    def _need_two_classes(self) -> None:
+        self._need_one_output()
+        if self.n_classes_ != 2:
+            raise ValueError(f"A threshold needs two classes, but the model has {self.n_classes_}.")
+
+    def _restore(self, fitted: Fitted) -> None:
+        super()._restore(fitted)
+        n_classes = fitted.forest.n_channels
+        shapes = {
+            "calibration": (len(UNCHANGED) + n_classes,),
+            "threshold": (2,),
+            "set_limits": (n_classes, len(COVERAGES)),
+        }
+        for name, table in fitted.tables.items():
+            self._need_one_output()
+            setattr(self, f"_{name}", table.reshape(shapes[name]))
+        if self._threshold is not None:
+            require(n_classes == 2 and self._threshold[1] in {0, 1}, "its threshold has no class")
+        if self._calibration is not None:
+            require((np.abs(self._calibration) < 1e100).all(), "its calibration is impossible")
+
+    def _probabilities(self, answers: Array) -> Array:
+        return answers if self._calibration is None else calibrated(answers, self._calibration)
+
+    def _decide(self, answers: Array) -> Array:
+        if self._threshold is None:
+            return super()._decide(self._probabilities(answers))
+        threshold, positive = self._threshold[0], int(self._threshold[1])
+        is_called = self._probabilities(answers)[:, [positive]] >= threshold
+        return np.where(is_called, positive, 1 - positive)
+
+
+def _check_aim(metric: Any, costs: Any) -> None:
+    if costs is None:
+        if not (metric is None or callable(metric) or metric in list(METRICS)):
+            raise ValueError(
+                f"metric must be one of {list(METRICS)} or a callable, not {metric!r}."
+            )
+    elif metric is not None:
+        raise ValueError("Give either a metric or costs, not both.")
+    elif np.shape(costs) != (2,) or not all(0 < cost < np.inf for cost in costs):
+        raise ValueError(
+            "costs must be two numbers above 0, for a false positive and a false negative; "
+            f"not {costs!r}."
+        )

@@ -1,0 +1,30 @@
+"""Check that a model is of the kind that a question needs."""
+
+from typing import Any
+
+from sklearn.utils.validation import check_is_fitted
+
+from ..estimators.bagged import Bagged
+from ..estimators.base import Model
+from ..estimators.ensemble import Ensemble
+from ..estimators.growing import Supervised
+
+WANTED: dict[type, str] = {
+    Bagged: "forest with a target",
+    Ensemble: "forest",
+    Supervised: "classifier or regressor",
+}
+
+
+def fitted_model(given: Any, kind: type = Model) -> Any:
+    """A search stands for the model that it chose."""
+    if hasattr(given, "param_grid"):
+        check_is_fitted(given)
+    model: Any = getattr(given, "best_estimator_", given)
+    if not isinstance(model, kind):
+        wanted = WANTED.get(kind, "forest or tree")
+        name = f"{type(model).__module__.partition('.')[0]}'s {type(model).__name__}"
+        hint = " quickwood.from_sklearn converts forests." * name.startswith("sklearn")
+        raise TypeError(f"This needs a fitted quickwood {wanted}, not {name}.{hint}")
+    check_is_fitted(model)
+    return model

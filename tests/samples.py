@@ -6,10 +6,10 @@ from scipy.sparse import issparse
 from sklearn.base import is_classifier
 
 import quickwood
-from quickwood.interchange import ESTIMATORS
+from quickwood.interchange import COUNTERPARTS, ESTIMATORS
 
 KINDS = list(ESTIMATORS)
-PREDICTORS = [kind for kind in KINDS if kind != "RandomTreesEmbedding"]
+PREDICTORS = [kind for kind in COUNTERPARTS if kind != "RandomTreesEmbedding"]
 GRADES = ["poor", "fair", "good"]
 
 CLASS_CRITERIA = ["gini", "entropy", "gain_ratio"]

@@ -91,7 +91,7 @@ def _describe(model: Any) -> Fitted:
         raise ValueError(
             "Other libraries' forests hold no quantiles. For the mean, fit a RandomForestRegressor."
         )
-    if fitted.tables.keys() & {"calibration", "threshold"}:
+    if fitted.tables.keys() & {"calibration", "decision"}:
         raise ValueError(
             "Other libraries' forests hold neither a calibration nor a threshold, and would "
             "predict differently. Convert the model before you calibrate it or set a threshold."

@@ -23,6 +23,7 @@ CHOICES = {
     "max_features_per_tree": [None, 2],
     "class_weight": [None, "balanced"],
     "voting": ["soft", "hard"],
+    "max_samples_leaf": [1, 3, None],
     "bootstrap": [True, True, False],
 }
 
@@ -49,6 +50,8 @@ def draw_case(kind, rng):
             model.monotonic_cst = [1, 0, 0, -1, 1, 0, 0]
     if "replace" in accepted and model.bootstrap:
         model.set_params(replace=pick([True, False]), max_samples=pick([None, 1, 0.5]))
+    if "balanced_bags" in accepted and model.bootstrap and y.ndim == 1:
+        model.balanced_bags = pick([False, True])
     model.categorical_features = [1, 2, 5] if form == "levels" else None
     weights = make_weights(rng, n_rows) * np.where(np.arange(n_rows) == 0, pick([1, 1e4]), 1)
     return model, csr_array(X) if form == "sparse" else X, y, pick([None, weights])

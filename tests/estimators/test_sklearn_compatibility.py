@@ -16,6 +16,7 @@ from sklearn.utils._test_common.instance_generator import _get_expected_failed_c
 from sklearn.utils.estimator_checks import check_estimator
 
 import quickwood
+from quickwood.interchange import COUNTERPARTS
 
 SUITES = [
     "ensemble.tests.test_forest",
@@ -26,6 +27,7 @@ SUITES = [
 
 
 def theirs(kind):
+    kind = kind.replace("Quantile", "")
     return getattr(sklearn.tree, kind, None) or getattr(sklearn.ensemble, kind)
 
 
@@ -46,7 +48,7 @@ def test_scikit_learns_own_tests():
     assert " xfailed" in summary  # so the classes were swapped
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", COUNTERPARTS)
 def test_parameters_have_the_same_defaults(kind):
     ours, expected = getattr(quickwood, kind)().get_params(), theirs(kind)().get_params()
     expected.pop("categorical_features", None)

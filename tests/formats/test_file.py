@@ -216,10 +216,20 @@ def mutated(value, rng):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize(
-    "kind", ["RandomForestClassifier", "DecisionTreeRegressor", "IsolationForest"]
+    "kind",
+    [
+        "RandomForestClassifier",
+        "DecisionTreeRegressor",
+        "IsolationForest",
+        "RandomForestQuantileRegressor",
+    ],
 )
 def test_a_fuzzed_file_is_refused_or_safe_to_use(kind):
-    members, rng = members_of(fit_any(kind, FRAME[:40], SIGNAL[:40])), np.random.default_rng(0)
+    parameters = {"max_depth": 2, "max_samples_leaf": 4} if "Quantile" in kind else {}
+    model, rng = fit_any(kind, FRAME[:40], SIGNAL[:40], **parameters), np.random.default_rng(0)
+    if hasattr(model, "calibrate"):
+        model.calibrate(FRAME[40:], model.predict(FRAME[40:]), held_out=True)
+    members = members_of(model)
     n_loaded, n_rounds = 0, int(os.environ.get("QUICKWOOD_FUZZ_ROUNDS", 400))
     for _ in range(n_rounds):
         name = rng.choice([name for name in members if members[name]])
@@ -252,3 +262,12 @@ def test_files_of_version_1_keep_opening(kind):
         expected[kind],
         rtol=1e-15 if kind == "IsolationForest" else 0,
     )
+
+
+def test_calibrations_of_version_1_keep_opening():
+    expected = json.loads((VERSION_1 / "expected.json").read_text())
+    model, rows = load(VERSION_1 / "calibrated.qwf"), expected["rows"]
+    for method, answers in expected["calibrated"].items():
+        np.testing.assert_allclose(getattr(model, method)(rows), answers, rtol=1e-12)
+    intervals = load(VERSION_1 / "RandomForestQuantileRegressor.qwf").predict_interval(rows)
+    np.testing.assert_allclose(intervals, expected["intervals"], rtol=1e-12)

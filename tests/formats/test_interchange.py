@@ -8,11 +8,12 @@ import pytest
 import sklearn.ensemble
 import sklearn.tree
 import treelite
-from samples import KINDS, PREDICTORS, answers_of, fit_any, make_columns, make_frame, make_target
+from samples import PREDICTORS, answers_of, fit_any, make_columns, make_frame, make_target
 from sklearn.base import is_classifier
 
 import quickwood
 from quickwood import DecisionTreeClassifier, from_sklearn, to_onnx, to_sklearn, to_treelite
+from quickwood.interchange import COUNTERPARTS
 
 RNG = np.random.default_rng(0)
 X = make_columns(RNG, 300)[:, :5]
@@ -195,7 +196,7 @@ def fit_theirs(kind, table, signal, **parameters):
 
 @pytest.mark.parametrize(
     ("kind", "parameters"),
-    [(kind, {}) for kind in KINDS]
+    [(kind, {}) for kind in COUNTERPARTS]
     + [
         ("RandomForestClassifier", {"max_leaf_nodes": 12, "class_weight": "balanced_subsample"}),
         ("RandomForestRegressor", {"criterion": "absolute_error", "max_depth": 4}),

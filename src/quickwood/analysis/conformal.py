@@ -6,14 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from ..forest.forest import Forest
 from ..forest.members import Distribution
 from ..kernels.language.memory import Array
+from ..kernels.walk import IN_BAG
+from ..learn.bags import OUT_OF_BAG_SHARE
 
 STEPS = 1000
 COVERAGES = np.arange(1, STEPS) / STEPS  # that a table of limits has an entry for
 USUAL = [799, 899, 949]
 FLOORS = 0.03, 0.1, 0.25, 0.5, 1, 2, 5, 50  # to add to a row's spread, in mean residuals
-EXTRAPOLATION = 0.5
+EXTRAPOLATION = 0.5  # a straight line in 1 / trees says 0.63, but the curve bends
+FEW_TREES = 3
 
 
 def place_of(coverage: Any) -> int:
@@ -46,6 +50,19 @@ def limits_for_sets(shares: Array, labels: Array, weights: Array | None) -> Arra
     )
 
 
+def half_votes(forest: Forest) -> Array:
+    """For each class, half of what one tree's vote for it adds to an out-of-bag share.
+
+    A third of the trees give coarse shares. A rare class's limit may be one of their votes, which
+    stands for any share from half a vote up; taken as it is, it would cover too few new rows.
+    """
+    _, channels, values = forest.between(0, min(len(forest), FEW_TREES)).list_answers()
+    totals, counts = (
+        np.bincount(channels, part, forest.n_channels) for part in (values, values > 0)
+    )
+    return totals / np.maximum(counts, 1) / (2 * OUT_OF_BAG_SHARE * len(forest))
+
+
 def limits_for_intervals(
     distribution: Distribution, leaves: Array, y: Array, weights: Array | None, is_out_of_bag: bool
 ) -> Array:
@@ -54,7 +71,7 @@ def limits_for_intervals(
     The floor is the one that gives the narrowest intervals. A high one makes their width constant.
     """
     halves = [
-        distribution.moments(np.where(np.arange(leaves.shape[1]) % 2 == i, leaves, -1))
+        distribution.moments(np.where(np.arange(leaves.shape[1]) % 2 == i, leaves, IN_BAG))
         for i in (0, 1)
     ]
 

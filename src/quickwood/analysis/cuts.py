@@ -42,7 +42,7 @@ def answers_by_cut(
     unseen: Unseen, criterion: str, cuts: Sequence[Cut], counts: Sequence[int], is_hard: bool
 ) -> Iterator[tuple[Cut, int, Array]]:
     """The same for each cut of the trees. With `is_hard`, each tree casts one vote."""
-    X, forest, n_threads = unseen.X, unseen.forest, threads.count_threads(unseen.n_jobs)
+    X, forest, n_threads = unseen.X, unseen.forest, unseen.n_threads
     n_rows, n_channels = X.shape[0], forest.n_channels
     stride = n_channels if 2 * n_channels <= LANES else n_channels + -n_channels % LANES
     n_cuts = int(np.clip(MOST_TOTALS // (n_rows * stride), 1, CUTS_AT_ONCE))
@@ -64,7 +64,7 @@ def answers_by_cut(
             while batches := list(islice(waiting, n_threads)):
                 tallies = threads.run(prepare, [trees for trees, _ in batches], n_threads)
                 work = partial(add, batches, tallies, totals)
-                in_chunks(forest, X, unseen.n_jobs, work, n_answers=n_trees)
+                in_chunks(forest, X, n_threads, work, n_answers=n_trees)
                 n_votes += sum(count_votes(*batch) for batch in batches)
             for index, cut in enumerate(some):
                 yield cut, last, averaged(totals[:, index, :n_channels], n_votes)

@@ -2,16 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .. import threads
 from ..forest.forest import Forest
-from ..forest.predict import add_out_of_bag, find_leaves
+from ..forest.members import find_members_of
+from ..forest.predict import add_out_of_bag
 from ..kernels.language.memory import Array
 from ..kernels.walk import BAGS_AT_ONCE
 from ..learn.bags import Origin, mark_bags
+
+WALKS_WORTH_A_THREAD = 2**17
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,11 @@ class Unseen:
     def X(self) -> Any:
         return self.all_rows if self.chosen is None else self.all_rows[self.chosen]
 
+    @cached_property
+    def n_threads(self) -> int:
+        most = self.all_rows.shape[0] * len(self.forest) // WALKS_WORTH_A_THREAD
+        return min(threads.count_threads(self.n_jobs), most) if most > 1 else 1
+
     def between(self, first: int, last: int) -> "Unseen":
         """With only some of the trees."""
         bags = self.bags and self.bags[first:last]
@@ -47,7 +56,7 @@ class Unseen:
 
     def batches(self, size: int = BAGS_AT_ONCE) -> Iterator[tuple[Forest, Array]]:
         """Some trees at a time, with an integer for each row whose bit i says if tree i saw it."""
-        n_rows, n_threads = self.all_rows.shape[0], threads.count_threads(self.n_jobs)
+        n_rows, n_threads = self.all_rows.shape[0], self.n_threads
         for first in range(0, len(self.forest), size):
             some = self.between(first, min(first + size, len(self.forest)))
             marks = mark_bags(some.bags, n_rows, n_threads) if some.bags else np.zeros(n_rows, int)
@@ -58,17 +67,17 @@ class Unseen:
         X = self.X
         totals, n_votes = np.zeros((X.shape[0], self.forest.n_channels)), np.zeros(X.shape[0])
         for trees, marks in self.batches():
-            add_out_of_bag(trees, X, marks, totals, self.n_jobs)
+            add_out_of_bag(trees, X, marks, totals, self.n_threads)
             n_votes += count_votes(trees, marks)
         return totals, n_votes
 
     def answers(self) -> Array:
         return averaged(*self.totals())
 
-    def leaves(self) -> Array:
-        """Rows x trees, with IN_BAG where the tree saw the row."""
-        X = self.X
-        return np.hstack([find_leaves(t, X, self.n_jobs, marks) for t, marks in self.batches()])
+    def members(self, members: Forest) -> Array:
+        """`find_members_of` these rows, in the same trees with members for answers."""
+        X, batches = self.X, replace(self, forest=members).batches()
+        return np.hstack([find_members_of(t, X, self.n_threads, marks) for t, marks in batches])
 
 
 def count_votes(trees: Forest, marks: Array) -> Array:

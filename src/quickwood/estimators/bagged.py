@@ -1,7 +1,7 @@
 """What a forest with a target adds: a choice of bags, and out-of-bag scores."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -14,13 +14,10 @@ from sklearn.utils._param_validation import StrOptions
 from ..analysis.convergence import FIRST_TREES, MOST_TREES, enough_trees
 from ..analysis.out_of_bag import Unseen
 from ..kernels.language.memory import Array
-from ..learn.bags import Bagging, Origin
-from ..learn.replay import BagWeights
+from ..learn.bags import Bagging
 from ..learn.sampling import plan_bags
 from ..learn.settings import Settings
-from ..table.groups import read_groups
 from ..table.training import TrainingSet
-from ..table.weights import combine_weights
 from .ensemble import Ensemble
 from .growing import Count, Supervised
 from .parameters import Parameter, at_least, with_parameters
@@ -155,82 +152,9 @@ class Bagged(Supervised, Ensemble):
             bagging = self._choose_bagging(*data.without_weightless_rows())
             rebuilt[bagging.checksum] = bagging
 
-        def with_bag(origin: Origin) -> Origin:
-            bagging = origin.bagging or rebuilt.get(origin.bag_checksum)
-            return origin._replace(bagging=bagging if origin.fingerprint == fingerprint else None)
-
-        return Unseen(self._voters(), list(map(with_bag, self._origins)), data.X, self.n_jobs)
-
-    def _weigher(self, unseen: Unseen, data: TrainingSet) -> Callable[[int], Array]:
-        """A function from a tree's number to what each training row weighed in it."""
-        origins = unseen.bags or []
-        baggings = [origin.bagging for origin in origins if origin.bagging]
-        if len(baggings) < len(origins):
-            raise ValueError(
-                "This needs all trees to have learned from these rows, but some come from a warm "
-                "start on others. Fit again with warm_start=False."
-            )
-        replays = {
-            each: BagWeights(data, each, self._balances_each_bag()) for each in set(baggings)
-        }
-
-        def weigh(tree: int) -> Array:
-            weights = replays[baggings[tree]](origins[tree].seed)
-            if not np.isclose(weights.sum(), self._forest.leaf_weights[tree].sum(), 1e-9, 0):
-                raise ValueError("This needs the same sample_weight as the trees were fitted with.")
-            return weights
-
-        return weigh
-
-    def _recall(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any,
-        groups: Any,
-        otherwise: str,
-        *,
-        needs_out_of_bag: bool = True,
-    ) -> tuple[Unseen, TrainingSet]:
-        """Check that these are the training rows, and find their bags. `otherwise` is advice."""
-        data = self._read_known(X, y, sample_weight)
-        if not self._learned_from(data):
-            is_foreign = not any(origin.fingerprint for origin in self._origins)
-            raise ValueError(
-                f"Trees from scikit-learn come without their bags: fit anew. {otherwise}"
-                if is_foreign
-                else "X and y are not the rows that the model was fitted on, in the same order, "
-                f"so the trees' bags do not apply to them. Pass the training rows. {otherwise}"
-            )
-        data = data._replace(
-            weights=combine_weights(sample_weight, self._weights_by_class(), data.targets),
-            groups=read_groups(groups, data.X.shape[0]),
-        )
-        unseen = self._out_of_bag(data)
-        baggings = [origin.bagging for origin in unseen.bags or [] if origin.bagging]
-        if not baggings:
-            raise ValueError(
-                "A model file keeps nothing about single training rows. To find the trees' bags "
-                "again, pass the same sample_weight and groups as to fit."
-            )
-        if needs_out_of_bag and not any(bagging.leaves_rows_out for bagging in baggings):
-            raise ValueError(f"{NEEDS_BAGS}: fit again with that. {otherwise}")
-        return unseen, data
-
-    def _recall_as_weighed(
-        self, X: Any, y: Any, sample_weight: Any, groups: Any, otherwise: str = ""
-    ) -> tuple[Unseen, TrainingSet]:
-        """The same with the user's weights alone: those by class are a means, not what counts."""
-        unseen, data = self._recall(X, y, sample_weight, groups, otherwise)
-        return unseen, data._replace(weights=combine_weights(sample_weight, None, data.targets))
-
-    def _rows_to_calibrate(
-        self, X: Any, y: Any, held_out: bool, sample_weight: Any, groups: Any
-    ) -> tuple[Unseen, TrainingSet]:
-        if not held_out:
-            advice = "For rows that the model never saw, pass held_out=True."
-            return self._recall_as_weighed(X, y, sample_weight, groups, advice)
-        data = self._read_known(X, y, sample_weight)
-        if self._learned_from(data):
-            raise ValueError("These are the training rows, not held-out ones: drop held_out=True.")
-        return Unseen(self._voters(), None, data.X, self.n_jobs), data
+        bags = []
+        for origin in self._origins:
+            is_mine = origin.fingerprint == fingerprint
+            found = (origin.bagging or rebuilt.get(origin.bag_checksum)) if is_mine else None
+            bags.append(origin if found is origin.bagging else origin._replace(bagging=found))
+        return Unseen(self._voters(), bags, data.X, self.n_jobs)

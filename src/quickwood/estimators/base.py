@@ -34,7 +34,7 @@ class Calibrated:
     """The `TABLES` that a forest may learn from rows that its trees did not see."""
 
     _calibration: Any = None
-    _threshold: Any = None  # and the number of the class that it is for
+    _decision: Any = None  # a threshold, and the number of the class that it is for
     _set_limits: Any = None
     _interval_limits: Any = None
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..analysis.calibration import UNCHANGED, calibrated, fit_calibration
-from ..analysis.conformal import COVERAGES, limits_for_sets, place_of
+from ..analysis.conformal import COVERAGES, half_votes, limits_for_sets, place_of
 from ..analysis.thresholds import METRICS, choose_positive, list_outcomes, worth_trying
 from ..formats.archive import require
 from ..formats.fitted import Fitted
@@ -15,6 +15,7 @@ from ..kernels.language.memory import Array
 from ..table.training import TrainingSet
 from .bagged import Bagged
 from .parameters import with_parameters
+from .recall import rows_to_calibrate
 from .tasks import Classifier
 
 
@@ -44,13 +45,13 @@ class Deciding(Classifier, Bagged):
         """
         shares, labels, weights = self._judge(X, y, held_out, sample_weight, groups)
         grid = np.linspace([1, 0], [0, 1], 2**14)
-        before = None if self._threshold is None else self._probabilities(grid)
+        before = None if self._decision is None else self._probabilities(grid)
         self._calibration = fit_calibration(shares, labels, weights)
         if before is not None:
-            threshold, positive = self._threshold[0], int(self._threshold[1])
+            threshold, positive = self._decision[0], int(self._decision[1])
             chances = (np.sort(p[:, positive]) for p in (before, self._probabilities(grid)))
             moved = np.interp(threshold, *(np.r_[0, chance, 1] for chance in chances))
-            self._threshold = np.array([max(moved, threshold * (threshold > 1)), positive])
+            self._decision = np.array([max(moved, threshold * (threshold > 1)), positive])
         return self
 
     def choose_threshold(
@@ -103,7 +104,7 @@ class Deciding(Classifier, Bagged):
             merits = np.array([metric(truth, self.classes_[called]) for called in calls])
         else:
             merits = METRICS[metric or "balanced_accuracy"](outcomes)
-        self._threshold = np.array([thresholds[np.nanargmax(merits)], index])
+        self._decision = np.array([thresholds[np.nanargmax(merits)], index])
         return self
 
     def set_threshold(self, threshold: float | None, positive: Any = None) -> Self:
@@ -117,10 +118,10 @@ class Deciding(Classifier, Bagged):
         """
         self._need_two_classes()
         if threshold is None:
-            self._threshold = None
+            self._decision = None
         elif 0 <= threshold <= 1:
             index = choose_positive(self.classes_, np.ones(2), positive)
-            self._threshold = np.array([threshold, index], float)
+            self._decision = np.array([threshold, index], float)
         else:
             raise ValueError(f"A threshold is a probability from 0 to 1, not {threshold!r}.")
         return self
@@ -129,12 +130,12 @@ class Deciding(Classifier, Bagged):
     def threshold_(self) -> float | None:
         """The probability of `positive_class_` from which `predict` gives it, if one is set."""
         self._fitted_forest()
-        return None if self._threshold is None else float(self._threshold[0])
+        return None if self._decision is None else float(self._decision[0])
 
     @property
     def positive_class_(self) -> Any:
         """The class that `threshold_` is for, if one is set."""
-        return None if self.threshold_ is None else self.classes_[int(self._threshold[1])]
+        return None if self.threshold_ is None else self.classes_[int(self._decision[1])]
 
     def predict_set(self, X: Any, coverage: float = 0.9) -> Array:
         """Each row's plausible classes, as rows x `classes_` of booleans.
@@ -179,8 +180,7 @@ class Deciding(Classifier, Bagged):
         >>> model.calibrate_sets(*later, held_out=True).predict_set([[2]])
         array([[ True, False]])
         """
-        judged = self._judge(X, y, held_out, sample_weight, groups)
-        self._set_limits = limits_for_sets(*judged)
+        self._limit_sets(*self._judge(X, y, held_out, sample_weight, groups), not held_out)
         return self
 
     def _finish_fit(self, data: TrainingSet) -> None:
@@ -188,13 +188,16 @@ class Deciding(Classifier, Bagged):
             shares = self.oob_decision_function_
             rows = data.counted & ~np.isnan(shares[:, 0])
             weights = None if data.weights is None else data.weights[rows]
-            limits = limits_for_sets(shares[rows], data.targets.columns[0, rows], weights)
-            self._set_limits = limits
+            self._limit_sets(shares[rows], data.targets.columns[0, rows], weights, True)
+
+    def _limit_sets(self, shares: Array, labels: Array, weights: Any, is_out_of_bag: bool) -> None:
+        slack = half_votes(self._voters())[:, None] if is_out_of_bag else 0
+        self._set_limits = limits_for_sets(shares, labels, weights) - slack
 
     def _judge(self, *rows: Any) -> tuple[Array, Array, Array]:
         """The shares, labels and weights of the rows that count and that some tree has not seen."""
         self._need_one_output()
-        unseen, data = self._rows_to_calibrate(*rows)
+        unseen, data = rows_to_calibrate(self, *rows)
         shares, labels, (classes,) = (
             unseen.answers(),
             data.targets.columns[0],
@@ -222,14 +225,14 @@ class Deciding(Classifier, Bagged):
         n_classes = fitted.forest.n_channels
         shapes = {
             "calibration": (len(UNCHANGED) + n_classes,),
-            "threshold": (2,),
+            "decision": (2,),
             "set_limits": (n_classes, len(COVERAGES)),
         }
         for name, table in fitted.tables.items():
             self._need_one_output()
             setattr(self, f"_{name}", table.reshape(shapes[name]))
-        if self._threshold is not None:
-            require(n_classes == 2 and self._threshold[1] in {0, 1}, "its threshold has no class")
+        if self._decision is not None:
+            require(n_classes == 2 and self._decision[1] in {0, 1}, "its threshold has no class")
         if self._calibration is not None:
             require((np.abs(self._calibration) < 1e100).all(), "its calibration is impossible")
 
@@ -237,9 +240,9 @@ class Deciding(Classifier, Bagged):
         return answers if self._calibration is None else calibrated(answers, self._calibration)
 
     def _decide(self, answers: Array) -> Array:
-        if self._threshold is None:
+        if self._decision is None:
             return super()._decide(self._probabilities(answers))
-        threshold, positive = self._threshold[0], int(self._threshold[1])
+        threshold, positive = self._decision[0], int(self._decision[1])
         is_called = self._probabilities(answers)[:, [positive]] >= threshold
         return np.where(is_called, positive, 1 - positive)
 

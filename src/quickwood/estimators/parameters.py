@@ -139,7 +139,7 @@ PARAMETERS = {
         [at_least(1), None],
         "int or None",
         "The most distinct targets that a leaf keeps. A leaf with more keeps this many, evenly "
-        "spread over its distribution.",
+        "spread over its distribution. None keeps all, which is exact but slow for large leaves.",
     ),
     "voting": one_of(
         "soft",

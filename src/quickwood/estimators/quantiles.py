@@ -17,6 +17,7 @@ from ..learn.settings import UNLIMITED
 from ..table.training import TrainingSet
 from .forests import ForestRegressor
 from .parameters import with_parameters
+from .recall import rows_to_calibrate, weigher
 from .trees import DecisionTreeRegressor, SingleTree
 
 MOST_CALIBRATED = 2**21  # rows x trees, which makes 20,000 rows of 100 trees
@@ -29,7 +30,8 @@ class RandomForestQuantileRegressor(ForestRegressor):
 
     In each tree, the rows of the bag that share a leaf with the row in question divide one vote by
     their weights. The votes of all trees make up the distribution, whose mean is what
-    `RandomForestRegressor` predicts.
+    `RandomForestRegressor` predicts. A fully grown leaf has one target. Of a larger leaf's, only
+    `max_samples_leaf` are kept, which over many trees comes to nearly the same.
 
     Attributes
     ----------
@@ -39,14 +41,14 @@ class RandomForestQuantileRegressor(ForestRegressor):
     Examples
     --------
     >>> X, y = [[0]] * 5 + [[1]] * 5, [1, 2, 3, 4, 5, 10, 30, 50, 70, 90]
-    >>> model = RandomForestQuantileRegressor(1, bootstrap=False).fit(X, y)
+    >>> model = RandomForestQuantileRegressor(1, bootstrap=False, max_samples_leaf=None).fit(X, y)
     >>> model.predict([[0], [1]], quantiles=[0.25, 0.5, 1]).round(1)
     array([[ 2.,  3.,  5.],
            [30., 50., 90.]])
     """
 
     default_quantiles: Any = 0.5
-    max_samples_leaf: int | None = 64
+    max_samples_leaf: int | None = 1
 
     splitter: ClassVar = "best"
 
@@ -106,13 +108,14 @@ class RandomForestQuantileRegressor(ForestRegressor):
         >>> model.calibrate_intervals(*later, held_out=True).predict_interval([[1]]).round(1)
         array([[6., 8.]])
         """
-        self._calibrate(*self._rows_to_calibrate(X, y, held_out, sample_weight, groups))
+        self._calibrate(*rows_to_calibrate(self, X, y, held_out, sample_weight, groups))
         return self
 
     def _calibrate(self, unseen: Unseen, data: TrainingSet) -> None:
         rows = sample_rows(data.counted, max(MOST_CALIBRATED // len(self), LEAST_CALIBRATED))
-        leaves, known, tables = replace(unseen, chosen=rows).leaves(), data.take(rows), []
+        some, known, tables = replace(unseen, chosen=rows), data.take(rows), []
         for distribution, y in zip(self._distributions, known.targets.columns, strict=True):
+            leaves = some.members(distribution.members)
             limits = limits_for_intervals(distribution, leaves, y, known.weights, bool(unseen.bags))
             # A target that has never been negative, such as a price, is taken to stay so.
             tables.append(
@@ -126,7 +129,7 @@ class RandomForestQuantileRegressor(ForestRegressor):
     def _finish_fit(self, data: TrainingSet) -> None:
         _read_levels(0.5 if isinstance(self.default_quantiles, str) else self.default_quantiles)
         unseen = self._out_of_bag(data)
-        weigh, most = self._weigher(unseen, data), int(self.max_samples_leaf or UNLIMITED)
+        weigh, most = weigher(self, unseen, data), int(self.max_samples_leaf or UNLIMITED)
         self._distributions: list[Distribution] = [
             find_distribution(unseen, weigh, y, data.counted, min(most, UNLIMITED))
             for y in data.targets.columns

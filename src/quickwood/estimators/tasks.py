@@ -35,7 +35,7 @@ class Classifier(ClassifierMixin, Supervised):
     def predict(self, X: Any) -> Array:
         """The likeliest class of each row, with a column for each output if there are several."""
         forest = self._voters()
-        if self._threshold is not None or self._calibration is not None:
+        if self._decision is not None or self._calibration is not None:
             return self._predictions(self._answers(X))
         if self._schema.is_numeric and self.n_outputs_ == 1 and (served := serve_row(forest, X)):
             return self.classes_[served[1], None].copy()

@@ -15,15 +15,19 @@ from ..kernels.language.memory import Array
 from ..kernels.members import Arrivals, Pool, list_members, pool_members, read_quantiles
 from ..kernels.sort import SORT_MARGIN
 from ..kernels.tree import Share
+from ..kernels.walk import RECORD_INDEX
 from .forest import Forest
-from .predict import find_leaves, in_chunks
+from .predict import NO_INTEGERS, find_leaves, in_chunks
 from .ragged import Ragged
 
 POOL_ROOM = 2**16
 
 
 def with_members(tree: Forest, arrivals: Arrivals, n_channels: int) -> Forest:
-    nodes, (by_leaf, shares) = tree.nodes[0].copy(), np.empty((2, arrivals.count + 1), Share.dtype)
+    nodes, (by_leaf, shares) = (
+        tree.nodes[0].copy(),
+        np.empty((2, arrivals.count + len(tree.nodes[0])), Share.dtype),
+    )
     places = np.zeros(len(nodes) + 2, np.int64)
     n_shares = list_members(arrivals, nodes, len(nodes), places, by_leaf, shares)
     return replace(
@@ -32,6 +36,13 @@ def with_members(tree: Forest, arrivals: Arrivals, n_channels: int) -> Forest:
         nodes=Ragged(nodes, tree.nodes.starts),
         shares=Ragged.of([shares[:n_shares]]),
     )
+
+
+def find_members_of(
+    members: Forest, X: Any, n_jobs: int | None, in_bags: Array = NO_INTEGERS
+) -> Array:
+    """Rows x trees of leaves, in the form that `pool` takes."""
+    return find_leaves(members, X, n_jobs, in_bags, RECORD_INDEX)
 
 
 class Pooled(NamedTuple):
@@ -77,7 +88,7 @@ class Distribution(NamedTuple):
         found, rising = np.empty((X.shape[0], len(levels))), levels[order]
 
         def read(chunk: slice) -> None:
-            leaves = find_leaves(self.members, X[chunk], 1)
+            leaves = find_members_of(self.members, X[chunk], 1)
             for rows, weights, channels, starts in pool(self.members, leaves):
                 block = starts, channels, weights, len(starts) - 1
                 read_quantiles(*block, self.targets, rising, len(rising), found[chunk][rows])
@@ -89,7 +100,7 @@ class Distribution(NamedTuple):
         found = np.empty((X.shape[0], 3))
 
         def read(chunk: slice) -> None:
-            found[chunk] = self.moments(find_leaves(self.members, X[chunk], 1))
+            found[chunk] = self.moments(find_members_of(self.members, X[chunk], 1))
 
         in_chunks(self.members, X, n_jobs, read, n_answers=len(self.members))
         return found

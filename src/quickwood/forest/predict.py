@@ -14,6 +14,7 @@ from ..kernels.walk import (
     AVERAGE,
     DOUBLE,
     HAS_INFINITY,
+    IN_BAG,
     LEAVES,
     OUT_OF_BAG,
     RECORD,
@@ -27,11 +28,10 @@ from .sparse import in_dense_blocks
 
 CHUNK_BYTES = 2**22  # of rows and their answers, read again by every tree
 MAX_WALKS = 2**22  # a job of this many rows x trees is over soon enough for Ctrl-C
-MIN_WALKS = 2**14  # one of fewer is not worth a thread
+MIN_WALKS = 2**15  # one of fewer is not worth a thread
 FORMS: dict[Any, Any] = {np.dtype(np.float32): SINGLE, np.dtype(np.float64): DOUBLE}
 ALL_ROWS = slice(0, None)
 NO_FLOATS, NO_INTEGERS = np.empty(0), np.empty(0, np.int64)
-IN_BAG = -1  # in place of a leaf
 
 
 def _visit(
@@ -117,9 +117,11 @@ def by_output(forest: Forest, answers: Array) -> list[Array]:
     return np.split(answers, np.cumsum(sizes[:-1]), axis=-1) if len(sizes) > 1 else [answers]
 
 
-def find_leaves(forest: Forest, X: Any, n_jobs: int | None, in_bags: Array = NO_INTEGERS) -> Array:
+def find_leaves(
+    forest: Forest, X: Any, n_jobs: int | None, in_bags: Array = NO_INTEGERS, what: int = RECORD
+) -> Array:
     """Rows x trees. Given `in_bags` for up to 64 trees, a tree that saw the row gives IN_BAG."""
-    shape, task = (X.shape[0], len(forest)), RECORD | OUT_OF_BAG * bool(len(in_bags))
+    shape, task = (X.shape[0], len(forest)), what | OUT_OF_BAG * bool(len(in_bags))
     leaves = np.full(shape, IN_BAG) if len(in_bags) else np.empty(shape, np.int64)
 
     def record(rows: slice) -> None:

@@ -11,7 +11,7 @@ from ..learn.bags import Origin
 from ..table.schema import Schema
 
 ATTRIBUTES = "oob_score_", "offset_", "max_samples_"  # fitted, and not implied by the trees
-TABLES = "calibration", "threshold", "set_limits", "interval_limits"  # likewise, arrays of floats
+TABLES = "calibration", "decision", "set_limits", "interval_limits"  # likewise, arrays of floats
 
 
 class Fitted(NamedTuple):

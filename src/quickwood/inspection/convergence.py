@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from ..analysis.cuts import answers_by_count
 from ..estimators.bagged import Bagged
+from ..estimators.recall import recall_as_weighed
 from ..forest.predict import largest_channels
 from ..kernels.language.memory import Array
 from .models import fitted_model
@@ -42,7 +43,7 @@ def oob_curve(
     [  1 100] True
     """
     forest = fitted_model(model, Bagged)
-    unseen, data = forest._recall_as_weighed(X, y, sample_weight, groups)
+    unseen, data = recall_as_weighed(forest, X, y, sample_weight, groups)
     counts = np.unique(np.geomspace(1, len(forest), N_POINTS).round().astype(int))
     points = []
     for answers in answers_by_count(unseen, counts.tolist()):
@@ -52,7 +53,7 @@ def oob_curve(
             errors = (largest_channels(unseen.forest, answers) != data.targets.columns.T).any(
                 axis=1
             )
-        weights = rows if data.weights is None else rows * data.weights
+        weights = rows * (1.0 if data.weights is None else data.weights)
         points.append(
             [weights[rows] @ part[rows] / (weights.sum() or np.nan) for part in (errors, losses)]
         )

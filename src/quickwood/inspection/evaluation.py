@@ -11,6 +11,7 @@ from ..analysis.metrics import Influenced, Sample, of_classes, of_one_class, of_
 from ..analysis.thresholds import choose_positive
 from ..estimators.bagged import Bagged
 from ..estimators.growing import Supervised
+from ..estimators.recall import recall
 from ..forest.predict import by_output, mean_answers
 from ..kernels.language.memory import Array
 from ..table.groups import read_groups
@@ -91,7 +92,7 @@ def _evaluate(
     rows = TRAINING if model._learned_from(data) else NEW
     if oob or (oob is None and rows == TRAINING and getattr(model, "bootstrap", False)):
         advice = "To score other rows, leave oob out."
-        unseen, _ = fitted_model(model, Bagged)._recall(X, y, sample_weight, groups, advice)
+        unseen, _ = recall(fitted_model(model, Bagged), X, y, sample_weight, groups, advice)
         rows, answers = OUT_OF_BAG, unseen.answers()
         if groups is None:
             groups = unseen.groups()

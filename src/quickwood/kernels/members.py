@@ -4,10 +4,10 @@ import numpy as np
 
 from .language.compiler import helper, inline, rare_kernel
 from .language.memory import Floats, Ints, Longs, Records, Struct
-from .language.vectors import maximum, minimum, where
+from .language.vectors import maximum, minimum
 from .sort import ROW_BITS, ROW_MASK, sort_by_rank
 from .tree import Share, TreeNode
-from .walk import Trees
+from .walk import IN_BAG, Trees
 
 
 class Arrivals(Struct):
@@ -62,7 +62,8 @@ def list_members(
 ) -> int:
     """Overwrite the leaves' answers, and return how many shares they take.
 
-    `places` is an entry for each node and two more, all 0.
+    A leaf holds its answer itself only if that is one member of weight 1. `places` is an
+    entry for each node and two more, all 0.
     """
     for i in range(of.count):
         places[of.leaves[i] + 2] += 1
@@ -79,11 +80,13 @@ def list_members(
             continue
         members[0].value, members[0].channel = 0.0, 0  # the answer of a leaf without members
         size = condense(of, by_leaf[places[node] :], places[node + 1] - places[node], members)
-        leaf.value = where(size > 1, 0.0, members[0].value)
-        leaf.index = where(size > 1, ~n_shares, members[0].channel)
+        if size == 1 and members[0].value == 1:
+            leaf.value, leaf.index = 1.0, members[0].channel
+            continue
+        leaf.value, leaf.index, size = 0.0, ~n_shares, maximum(size, 1)
         for i in range(size):
             members[i].following = size - 1 - i
-        n_shares += where(size > 1, size, 0)
+        n_shares += size
     return n_shares
 
 
@@ -108,18 +111,17 @@ def add_to_pool(pool: Pool, count: int, channel: int, weight: float) -> int:
 
 
 @rare_kernel
-def pool_members(trees: Trees, leaves: Longs, n_rows: int, pool: Pool) -> int:
-    """Sum the answers of leaves[row, tree] that are not negative. Return how many rows fitted."""
+def pool_members(trees: Trees, indices: Longs, n_rows: int, pool: Pool) -> int:
+    """Sum each row's answers, given its leaves' indices. Return how many rows fitted."""
     for row in range(n_rows):
         count, start = 0, pool.starts[row]
         for tree in range(trees.count):
-            if leaves[row * trees.count + tree] < 0:
+            index = indices[row * trees.count + tree]
+            if index >= 0:
+                count = add_to_pool(pool, count, index, 1.0)
+            if index >= 0 or index == IN_BAG:
                 continue
-            leaf = trees.nodes[trees.node_starts[tree] + leaves[row * trees.count + tree]]
-            if leaf.index >= 0:
-                count = add_to_pool(pool, count, leaf.index, leaf.value)
-                continue
-            parts = trees.shares[trees.share_starts[tree] + ~leaf.index :]
+            parts = trees.shares[trees.share_starts[tree] + ~index :]
             for i in range(parts[0].following + 1):
                 count = add_to_pool(pool, count, parts[i].channel, parts[i].value)
         in_order = sort_by_rank(pool.items, count, pool.spare_items)

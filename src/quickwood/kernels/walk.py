@@ -117,7 +117,8 @@ def add_answer(leaf: TreeNode, shares: Records[Share], total: Floats, scale: flo
 
 
 # What `visit_leaves` does on arrival, and a flag that may be added to that.
-AVERAGE, SERVE, ADD, RECORD, OUT_OF_BAG = 0, 1, 2, 3, 4
+AVERAGE, SERVE, ADD, RECORD, RECORD_INDEX, OUT_OF_BAG = 0, 1, 2, 3, 4, 8
+IN_BAG = -(2**62)  # what stays in place of a record that was skipped
 # What it is given: rows of float32 or float64, or else the leaves that they reach.
 SINGLE, DOUBLE, LEAVES = 4, 8, 0
 HAS_INFINITY = -1
@@ -138,7 +139,8 @@ def visit_leaves(
 
     AVERAGE sets totals[row] to the mean answer, and ADD adds the answers to it. SERVE is AVERAGE
     for one row that nobody has checked, and returns its largest channel or HAS_INFINITY. RECORD
-    sets found[row, tree] to the leaf. OUT_OF_BAG skips the trees whose bit is set in in_bags[row].
+    sets found[row, tree] to the leaf, and RECORD_INDEX to the leaf's index, while that is in the
+    cache. OUT_OF_BAG skips the trees whose bit is set in in_bags[row].
     """
     for column in range(trees.n_features if task == SERVE else 0):
         x = view(X, np.float32)[column] if form == SINGLE else view(X, np.float64)[column]
@@ -174,6 +176,8 @@ def visit_leaves(
                     node = view(X, np.int64)[row * trees.count + tree]
                 if task & ~OUT_OF_BAG == RECORD:
                     found[row * trees.count + tree] = node - starts[tree]
+                elif task & ~OUT_OF_BAG == RECORD_INDEX:
+                    found[row * trees.count + tree] = trees.nodes[node].index
                 else:
                     shares = trees.shares[trees.share_starts[tree] :]
                     add_answer(trees.nodes[node], shares, totals[row * trees.n_channels :], 1.0)

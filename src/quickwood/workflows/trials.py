@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import clone
 
 from ..analysis.out_of_bag import Unseen
+from ..estimators.recall import recall_as_weighed
 from ..forest.predict import largest_channels
 from ..inspection.scoring import Scorer
 from ..kernels.language.memory import Array
@@ -69,7 +70,7 @@ class Trials:
         if fold is None:
             judged, grown = self.rows, self._fit(loosest)
             seconds = time.perf_counter() - start
-            unseen, data = grown._recall_as_weighed(*judged, otherwise="Or pass cv.")
+            unseen, data = recall_as_weighed(grown, *judged, otherwise="Or pass cv.")
         else:
             judged, grown = self.rows.take(fold[1]), clone(loosest).fit(*self.rows.take(fold[0]))
             seconds = time.perf_counter() - start

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
+from ..estimators.recall import recall_as_weighed
 from ..inspection.scoring import Scorer, check_scoring
 from ..inspection.text import tabulate
 from ..kernels.language.memory import Array
@@ -75,7 +76,7 @@ def validation_curve(
     with progress_bar(len(families), "Growing forests", "forest") as bar:
         for family in families:
             grown = clone(family.loosest()).fit(*rows)
-            unseen, data = grown._recall_as_weighed(*rows)
+            unseen, data = recall_as_weighed(grown, *rows)
             score = Scorer(scorer, X, y, data)
             parts = [True, *(_deal_rows(data) == np.arange(N_PARTS)[:, None])]
             for into, trees in zip(scores, (replace(unseen, bags=None), unseen), strict=True):

@@ -13,6 +13,8 @@ SUITES = [
     "serving",
     "tuning",
     "uncertainty",
+    "explanations",
+    "workflows",
     "startup",
 ]
 

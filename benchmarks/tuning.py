@@ -65,7 +65,9 @@ def compare_with_defaults(name, options):
         quickwood.OOBSearch(model, verbose=False),
         clone(model).set_params(oob_score=True),
     )
-    times = race({each: lambda each=each: each.fit(*rows[:2]) for each in (model, search, scored)})
+    times = race(
+        {each: lambda each=each: each.fit(*rows[:2]) for each in (model, search, scored)}, 5.0
+    )
     gains, ratios = [], []
     for seed in range(repeats(rows)):
         rows, default = load(name, options, seed)

@@ -87,6 +87,7 @@ def test_lessons_are_saved_and_a_new_fit_forgets_them(model):
     np.testing.assert_array_equal(model.predict_proba(NEW_X), plain)
 
 
+@pytest.mark.filterwarnings("ignore:Every set holds")
 @pytest.mark.parametrize("held_out", [False, True])
 @pytest.mark.parametrize("shares", [[0.96, 0.04], [0.85, 0.12, 0.03]])
 def test_sets_cover_every_class(shares, held_out):
@@ -122,3 +123,19 @@ def test_sets_cover_every_class(shares, held_out):
 def test_what_cannot_be_done(model, use, cause):
     with pytest.raises(ValueError, match=cause):
         use(model)
+
+
+def test_a_class_that_must_be_in_every_set_is_pointed_out():
+    model = RandomForestClassifier(oob_score=True, random_state=0).fit(
+        X, np.arange(4000) % 200 == 0
+    )
+    with pytest.warns(UserWarning, match=r"Every set holds \[True\]"):
+        assert model.predict_set(NEW_X[:99]).all()
+
+
+def test_calibration_needs_rows_of_every_class():
+    X, y, new_X, new_y = make_rows([0.85, 0.12, 0.03])
+    with pytest.raises(ValueError, match="has the class 2"):
+        RandomForestClassifier(5).fit(X, y).calibrate(
+            new_X[new_y < 2], new_y[new_y < 2], held_out=True
+        )

@@ -5,6 +5,7 @@ from scipy.sparse import csr_array
 
 import quickwood
 from quickwood import RandomForestQuantileRegressor, RandomForestRegressor
+from quickwood.analysis.conformal import find_limits
 from quickwood.forest import members
 
 LEVELS = [0.9, 0, 0.05, 0.5, 0.333, 1]
@@ -128,3 +129,32 @@ def test_what_cannot_be_done(use, cause):
     X, y = make_rows(50)
     with pytest.raises(ValueError, match=cause):
         use(RandomForestQuantileRegressor(5).fit(X, y), X, y)
+
+
+def test_a_target_without_noise_lies_within_its_intervals():
+    X = np.arange(600)[:, None] % 3
+    y = np.array([1, 2, 4.1])[X[:, 0]]
+    lower, upper = RandomForestQuantileRegressor().fit(X, y).predict_interval(X).T
+    assert ((lower <= y) & (y <= upper) & (upper - lower < 1e-9)).all()
+
+
+@pytest.mark.parametrize("cv", [None, 3])
+def test_a_search_scores_the_quantile_that_is_predicted(cv):
+    (X, y), model = (
+        make_rows(1500),
+        RandomForestQuantileRegressor(default_quantiles=0.9, random_state=0),
+    )
+    search = quickwood.OOBSearch(
+        model, {"max_depth": [3, 6]}, lambda m, X, y: np.mean(y <= m.predict(X)), cv=cv
+    )
+    np.testing.assert_allclose(search.fit(X, y).cv_results_["mean_test_score"], 0.9, atol=0.05)
+    new = make_rows(100, 1)
+    assert quickwood.evaluate(search, *new).r2 == pytest.approx(search.best_estimator_.score(*new))
+
+
+def test_uneven_weights_count_as_fewer_rows():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(500):
+        scores = rng.random(40)
+        covered.append(min(find_limits(scores, rng.lognormal(0, 2, 40))[899], 1))
+    assert np.mean(covered) > 0.89

@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn import config_context
 from sklearn.datasets import make_blobs, make_classification, make_friedman1
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GroupKFold, cross_val_score
 
 import quickwood
 from quickwood import ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
@@ -151,3 +153,18 @@ def test_out_of_bag_results_that_cannot_exist(model, rows, cause):
         quickwood.oob_curve(model.fit(X, Y), X[rows], Y[rows])
     with pytest.raises(ValueError, match=cause):
         quickwood.evaluate(model, X[rows], Y[rows], oob=True)
+
+
+def test_groups_that_the_bags_split_are_refused():
+    model = RandomForestClassifier(20).fit(X, Y, groups=GROUPS // 2)
+    assert quickwood.evaluate(model, X, Y, groups=GROUPS).rows == "out-of-bag"
+    with pytest.raises(ValueError, match="same groups to fit"):
+        quickwood.evaluate(model, X, Y, groups=GROUPS // 4)
+
+
+def test_groups_for_a_splitter_need_no_routing_request():
+    with config_context(enable_metadata_routing=True):
+        scores = cross_val_score(
+            RandomForestClassifier(5), X, Y, cv=GroupKFold(2), params={"groups": GROUPS}
+        )
+    assert scores.min() > 0.6

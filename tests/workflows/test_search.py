@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from samples import make_frame
+from scipy.sparse import coo_array
 from sklearn.base import clone
 from sklearn.datasets import load_digits, make_classification
 from sklearn.metrics import brier_score_loss, roc_auc_score
@@ -173,3 +174,11 @@ def test_a_validation_curve_matches_refits(forests_grown):
 def test_searches_that_cannot_run(search, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         search.fit(FRAME, TWO)
+
+
+def test_a_number_of_folds_keeps_groups_whole():
+    rng = np.random.default_rng(0)
+    groups = rng.permutation(1000) % 200
+    X, y = coo_array(rng.normal(size=(200, 3))[groups]), groups % 2
+    search = OOBSearch(RandomForestClassifier(20), {}, lambda model, X, y: model.score(X, y), cv=4)
+    assert search.fit(X, y, groups=groups).best_score_ < 0.65

@@ -31,11 +31,13 @@ def place_of(coverage: Any) -> int:
 def find_limits(scores: Array, weights: Array | None = None) -> Array:
     """For each coverage, the score that a new row stays within; infinity if rows are too few."""
     if weights is None or not len(scores):
-        rising, passed = np.sort(scores), np.arange(1.0, len(scores) + 1)
+        rising, passed, new = np.sort(scores), np.arange(1.0, len(scores) + 1), 1.0
     else:
-        order = np.argsort(scores)
-        rising, passed = scores[order], np.cumsum(weights[order] / weights.mean())
-    return np.append(rising, np.inf)[np.searchsorted(passed, COVERAGES * (len(scores) + 1) - 1e-9)]
+        # A new row counts by its weight too, so the one to allow for is a heavy one.
+        order, scaled = np.argsort(scores), weights / weights.mean()
+        rising, passed, new = scores[order], np.cumsum(scaled[order]), np.mean(scaled**2)
+    places = np.searchsorted(passed, COVERAGES * (len(scores) + new) - 1e-9)
+    return np.append(rising, np.inf)[places]
 
 
 def limits_for_sets(shares: Array, labels: Array, weights: Array | None) -> Array:

@@ -34,6 +34,8 @@ class Bagged(Supervised, Ensemble):
     oob_score: Any = False
 
     _level_order: ClassVar = "noisy"
+    # Under metadata routing, groups that are meant for a splitter must not raise an error here.
+    __metadata_request__fit: ClassVar = {"groups": False}
     _own_parameters: ClassVar = {
         "n_estimators": Parameter(
             [at_least(1), StrOptions({"auto"})],

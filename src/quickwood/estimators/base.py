@@ -15,6 +15,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils._param_validation import validate_parameter_constraints
 
+from ..analysis.out_of_bag import Unseen
 from ..analysis.resolution import columns_needing_float64
 from ..forest.forest import Forest
 from ..forest.predict import mean_answers, serve_row
@@ -217,6 +218,10 @@ class Model(Calibrated, BaseEstimator, metaclass=ABCMeta):
         if self._schema.is_numeric and (served := serve_row(forest, X)):
             return served[0]
         return mean_answers(forest, self._read_rows(X), self.n_jobs)
+
+    def _answers_for(self, unseen: Unseen) -> Array:
+        """The answers behind the model's predictions, from the trees that did not see each row."""
+        return unseen.answers()
 
     def _read_rows(self, X: Any) -> Any:
         return self._fitted_schema().encode(X, type(self).__name__)

@@ -1,5 +1,6 @@
 """What out-of-bag rows teach a classifier: true probabilities, a threshold, sets of classes."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -17,6 +18,8 @@ from .bagged import Bagged
 from .parameters import with_parameters
 from .recall import rows_to_calibrate
 from .tasks import Classifier
+
+ANY_SHARE = 1e-9
 
 
 @with_parameters
@@ -44,6 +47,11 @@ class Deciding(Classifier, Bagged):
         array([[0.9, 0.1]])
         """
         shares, labels, weights = self._judge(X, y, held_out, sample_weight, groups)
+        if len(absent := np.delete(self.classes_, labels)):
+            raise ValueError(
+                f"No row to calibrate on has the class {absent.tolist()[0]!r}, which would then "
+                "never be predicted. Use rows of every class."
+            )
         grid = np.linspace([1, 0], [0, 1], 2**14)
         before = None if self._decision is None else self._probabilities(grid)
         self._calibration = fit_calibration(shares, labels, weights)
@@ -159,7 +167,15 @@ class Deciding(Classifier, Bagged):
                 "oob_score=True, or call calibrate_sets."
             )
         shares = self._answers(X)
-        sets = shares >= self._set_limits[:, place]
+        limits = self._set_limits[:, place]
+        if len(everywhere := self.classes_[limits <= 0]):
+            warnings.warn(
+                f"Every set holds {everywhere.tolist()[:5]}: too few such rows were seen, or too "
+                "many of them got no vote. Ask for less coverage, or fit with more trees, a larger "
+                "min_samples_leaf or balanced_bags=True.",
+                stacklevel=2,
+            )
+        sets = shares >= limits
         sets[np.arange(len(sets)), self._decide(shares)[:, 0]] = True
         return sets
 
@@ -192,7 +208,8 @@ class Deciding(Classifier, Bagged):
 
     def _limit_sets(self, shares: Array, labels: Array, weights: Any, is_out_of_bag: bool) -> None:
         slack = half_votes(self._voters())[:, None] if is_out_of_bag else 0
-        self._set_limits = limits_for_sets(shares, labels, weights) - slack
+        limits = limits_for_sets(shares, labels, weights)
+        self._set_limits = np.maximum(limits - slack, np.minimum(limits, ANY_SHARE))
 
     def _judge(self, *rows: Any) -> tuple[Array, Array, Array]:
         """The shares, labels and weights of the rows that count and that some tree has not seen."""

@@ -88,7 +88,7 @@ class RandomForestQuantileRegressor(ForestRegressor):
                 distribution.moments_of(rows, self.n_jobs)
             )
             lowest, floor, limits = table[0], table[1], table[2:]
-            reach = limits[place] * (spreads + floor)
+            reach = limits[place] * (spreads + floor) + distribution.rounding
             bounds.append(np.c_[np.maximum(middles - reach, lowest), middles + reach])
         return self._by_output(np.stack(bounds, 1))
 
@@ -122,6 +122,14 @@ class RandomForestQuantileRegressor(ForestRegressor):
                 np.append(0 if min(distribution.targets[0], y.min()) >= 0 else -np.inf, limits)
             )
         self._interval_limits = np.array(tables)
+
+    def _answers_for(self, unseen: Unseen) -> Array:
+        if isinstance(self.default_quantiles, str):
+            return unseen.answers()
+        if len(levels := _read_levels(self.default_quantiles)) > 1:
+            raise ValueError("To be scored, a forest needs one of default_quantiles, or 'mean'.")
+        found = [d.quantiles_in(unseen.members(d.members), levels) for d in self._distributions]
+        return np.hstack(found)
 
     def _by_output(self, results: Array) -> Array:
         return results[:, 0] if self.n_outputs_ == 1 else results

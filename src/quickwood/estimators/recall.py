@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from ..analysis.out_of_bag import Unseen
 from ..kernels.language.memory import Array
 from ..learn.replay import BagWeights
@@ -64,9 +66,21 @@ def recall(
             "A model file keeps nothing about single training rows. To find the trees' bags "
             "again, pass the same sample_weight and groups as to fit."
         )
+    if needs_out_of_bag and data.groups is not None and not _keeps_whole(unseen.groups(), data):
+        raise ValueError(
+            "The trees' bags split these groups, so out-of-bag results would flatter the model. "
+            "Pass the same groups to fit."
+        )
     if needs_out_of_bag and not any(bagging.leaves_rows_out for bagging in baggings):
         raise ValueError(f"{NEEDS_BAGS}: fit again with that. {otherwise}")
     return unseen, data
+
+
+def _keeps_whole(drawn: Array | None, data: TrainingSet) -> bool:
+    """Whether each of the data's groups lies within one of those that the bags drew."""
+    units = np.arange(data.X.shape[0]) if drawn is None else drawn
+    pairs = np.column_stack([np.asarray(data.groups), units])[data.counted]
+    return len(np.unique(pairs, axis=0)) == len(np.unique(pairs[:, 0]))
 
 
 def recall_as_weighed(

@@ -10,6 +10,7 @@ import numpy as np
 from ..kernels.language.memory import Array
 from ..kernels.paths import find_parents
 from ..kernels.walk import Trees
+from .coverage import Coverage
 from .ragged import Ragged, RaggedBuilder
 from .sparse import Jumps
 
@@ -78,6 +79,10 @@ class Forest:
         ancestry = Ancestry(*np.zeros((2, len(nodes)), np.int32))
         find_parents(nodes, len(nodes), *ancestry)
         return ancestry
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        return Coverage(self.compiled, self.leaf_weights.values.astype(np.float64))
 
     @property
     def depth(self) -> int:

@@ -84,16 +84,21 @@ class Distribution(NamedTuple):
 
     def quantiles(self, X: Any, levels: Array, n_jobs: int | None) -> Array:
         """Rows x levels."""
-        order = np.argsort(levels)
-        found, rising = np.empty((X.shape[0], len(levels))), levels[order]
+        found = np.empty((X.shape[0], len(levels)))
 
         def read(chunk: slice) -> None:
-            leaves = find_members_of(self.members, X[chunk], 1)
-            for rows, weights, channels, starts in pool(self.members, leaves):
-                block = starts, channels, weights, len(starts) - 1
-                read_quantiles(*block, self.targets, rising, len(rising), found[chunk][rows])
+            found[chunk] = self.quantiles_in(find_members_of(self.members, X[chunk], 1), levels)
 
         in_chunks(self.members, X, n_jobs, read, n_answers=len(self.members))
+        return found
+
+    def quantiles_in(self, leaves: Array, levels: Array) -> Array:
+        """With NaN for a row that has no leaf."""
+        order = np.argsort(levels)
+        found, rising = np.empty((len(leaves), len(levels))), levels[order]
+        for rows, weights, channels, starts in pool(self.members, leaves):
+            block = starts, channels, weights, len(starts) - 1
+            read_quantiles(*block, self.targets, rising, len(rising), found[rows])
         return found[:, np.argsort(order)]
 
     def moments_of(self, X: Any, n_jobs: int | None) -> Array:
@@ -117,6 +122,11 @@ class Distribution(NamedTuple):
         """The mean and the standard deviation."""
         (middle, unit), (mean, square) = self._standard, (moments[:, 1:] / moments[:, :1]).T
         return middle + unit * mean, unit * np.sqrt(np.maximum(square - mean**2, 0))
+
+    @property
+    def rounding(self) -> float:
+        """How far a mean may lie from a target that is all there is in the leaves."""
+        return 2.0**-44 * np.abs(self.targets[[0, -1]]).max()
 
     @property
     def _standard(self) -> tuple[float, float]:

@@ -15,6 +15,11 @@ BLOCK_BYTES = 2**21
 JUMP_COST = 2  # of looking at one split of a row's entry, in steps of a walk
 
 
+def as_dense(X: Any) -> Array:
+    """Some rows as a C-ordered matrix of float64."""
+    return np.ascontiguousarray(X if isinstance(X, np.ndarray) else X.toarray(), np.float64)
+
+
 def in_dense_blocks(X: Any) -> Iterator[tuple[slice, Array]]:
     """A few rows at a time borrow a block of zeros, at a cost of their entries alone."""
     n_rows, n_columns = X.shape

@@ -8,15 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..analysis.metrics import Influenced, Sample, of_classes, of_one_class, of_values
+from ..analysis.out_of_bag import Unseen
 from ..analysis.thresholds import choose_positive
 from ..estimators.bagged import Bagged
 from ..estimators.growing import Supervised
 from ..estimators.recall import recall
-from ..forest.predict import by_output, mean_answers
+from ..forest.predict import by_output
 from ..kernels.language.memory import Array
 from ..table.groups import read_groups
 from .models import fitted_model
-from .scores import NEW, OUT_OF_BAG, TRAINING, Evaluation, Score
+from .scores import OUT_OF_BAG, TEST, TRAINING, Evaluation, Score
 
 ORDER = "accuracy", "precision", "recall", "f1", "auc", "average_precision", "log_loss"
 
@@ -39,7 +40,8 @@ def evaluate(
     ----------
     oob : bool or None
         Whether X and y are the training rows, to be judged by the trees that did not see them.
-        None does so whenever it can, and the result says what it did.
+        None does so whenever it can, and the result says what it did. Training rows are known only
+        when they are all there, in the same order.
 
     train : (X, y), or with sample_weight and groups after those
         The training rows, to show the gap between them and X, and to say whether it matters.
@@ -73,8 +75,8 @@ def evaluate(
     if not isinstance(train, tuple | list) or not 2 <= len(train) <= 4:
         raise ValueError("train must be the training rows and their targets, as a pair (X, y).")
     how = result.positive, output or 0
-    fitted = _evaluate(forest, False, *how, *train)
-    unseen = _evaluate(forest, None, *how, *train) if result.rows == NEW else fitted
+    fitted = replace(_evaluate(forest, False, *how, *train), rows=TRAINING)
+    unseen = _evaluate(forest, None, *how, *train) if result.rows == TEST else fitted
     return replace(result, train=fitted, oob=unseen if unseen.rows == OUT_OF_BAG else None)
 
 
@@ -89,15 +91,15 @@ def _evaluate(
     groups: Any = None,
 ) -> Evaluation:
     data = model._read_known(X, y, sample_weight)
-    rows = TRAINING if model._learned_from(data) else NEW
+    rows = TRAINING if model._learned_from(data) else TEST
     if oob or (oob is None and rows == TRAINING and getattr(model, "bootstrap", False)):
         advice = "To score other rows, leave oob out."
         unseen, _ = recall(fitted_model(model, Bagged), X, y, sample_weight, groups, advice)
-        rows, answers = OUT_OF_BAG, unseen.answers()
+        rows, answers = OUT_OF_BAG, model._answers_for(unseen)
         if groups is None:
             groups = unseen.groups()
     else:
-        answers = mean_answers(model._voters(), data.X, model.n_jobs)
+        answers = model._answers_for(Unseen(model._voters(), None, data.X, model.n_jobs))
     kept = np.flatnonzero(data.counted & ~np.isnan(answers[:, 0]))
     if not len(kept):
         raise ValueError("Every tree saw every row, so none can be scored. Grow more trees.")

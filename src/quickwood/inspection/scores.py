@@ -8,7 +8,7 @@ from typing import Any, Self
 from ..kernels.language.memory import Array
 from .text import show_number, tabulate
 
-NEW, OUT_OF_BAG, TRAINING = "new", "out-of-bag", "training"
+TEST, OUT_OF_BAG, TRAINING = "test", "out-of-bag", "training"
 TITLES = {"f1": "F1", "auc": "AUC", "r2": "R²", "rmse": "RMSE", "mae": "MAE", "mse": "MSE"}
 CLEAR = 2  # standard errors
 NOTICEABLE = 0.005  # in AUC or R²
@@ -50,7 +50,7 @@ class Evaluation:
     0.75 ± 0.48
     """
 
-    rows: str  # "new", "out-of-bag" or "training"
+    rows: str  # "test", "out-of-bag" or "training"
     n_rows: int
     scores: dict[str, Score]
     by_class: dict[Any, dict[str, Score]] = field(default_factory=dict)
@@ -112,7 +112,7 @@ class Evaluation:
         if self.oob and self._falls_short_of(self.oob):
             return gap + (
                 f"This gap matters: out of bag it is {score.shown(self.oob.scores[name])}, so the "
-                "new rows are harder than unseen training rows. Either they differ from those, as "
+                "test rows are harder than unseen training rows. Either they differ from those, as "
                 "later rows often do, or training rows have near twins, such as repeated "
                 "measurements, that call for groups."
             )
@@ -121,8 +121,8 @@ class Evaluation:
         if not self._falls_short_of(self.train):
             return gap + "There is no gap beyond chance."
         return gap + (
-            "That gap is no fault: fully grown trees always fit their training rows almost "
-            "perfectly. Judge the model by the rows that it has not seen"
+            "That gap is no fault: trees always fit their training rows better than others, and "
+            "fully grown ones almost perfectly. Judge the model by the rows that it has not seen"
             + (", where it does as well as out of bag." if self.oob else ".")
         )
 

@@ -29,6 +29,9 @@ class Answered(BaseEstimator):
         shares = by_output(self.model._forest, self.model._probabilities(self.answers))
         return shares[0] if len(shares) == 1 else shares
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        return type(self.model).score(self, X, y, sample_weight)
+
     def __sklearn_tags__(self) -> Tags:
         return self.model.__sklearn_tags__()
 

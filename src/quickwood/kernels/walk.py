@@ -49,12 +49,33 @@ class Trees(Struct):
 
 
 @inline
-def goes_right_by_level(
-    places: Ints, walker: LongLanes, value: LongLanes, x: FloatLanes, on_levels: Mask, cells: Longs
+def goes_right(
+    x: FloatLanes,
+    value: LongLanes,
+    index: LongLanes,
+    on_levels: Mask,
+    places: Ints,
+    tables: LongLanes,
+    has_levels: bool,
 ) -> Mask:
-    codes = convert(convert(where(on_levels, x, 0.0), np.int32), np.int64)
-    store(cells, 0, where(on_levels, (walker >> PLACES_SHIFT) + (value >> ROW_BITS) + codes, 0))
-    return convert(gather(view(places, np.uint8), cells, 4, np.int32), np.int64) >= value & ROW_MASK
+    """The one rule of all splits, for eight of them. `tables` is where their trees' places
+    start."""
+    is_above = x > reinterpret(value, np.float64)
+    if has_levels:
+        cells, is_level = on_stack(LANES), on_levels & (x == x)
+        codes = convert(convert(where(is_level, x, 0.0), np.int32), np.int64)
+        store(cells, 0, where(is_level, tables + (value >> ROW_BITS) + codes, 0))
+        found = convert(gather(view(places, np.uint8), cells, 4, np.int32), np.int64)
+        is_above = where(is_level, found >= value & ROW_MASK, is_above)
+    return is_above | ((x != x) & (index & MISSING_GOES_RIGHT > 0))
+
+
+@inline
+def goes_right_at(split: TreeNode, places: Ints, x: FloatLanes) -> Mask:
+    """For eight values at one split."""
+    value, index = splat(reinterpret(split.value, np.int64)), splat(split.index)
+    on_levels = index & ON_LEVELS > 0
+    return goes_right(x, value, index, on_levels, places, splat(0), split.index & ON_LEVELS > 0)
 
 
 @helper
@@ -88,17 +109,10 @@ def walk(
             row = (walker >> ROW_BITS & row_mask & ROW_MASK) * (trees.n_features & ROW_MASK)
             store(cells, 0, where(is_split, row + (index >> FLAG_BITS), 0))
             x = gather(X, cells, 4, np.float32) if is_single else gather(X, cells, 8, np.float64)
-            goes_right = x > reinterpret(value, np.float64)
-            if trees.has_levels:
-                on_levels = is_split & (index & ON_LEVELS > 0) & (x == x)
-                goes_right = where(
-                    on_levels,
-                    goes_right_by_level(places, walker, value, x, on_levels, cells),
-                    goes_right,
-                )
-            goes_right = goes_right | ((x != x) & (index & MISSING_GOES_RIGHT > 0))
+            on_levels, tables = is_split & (index & ON_LEVELS > 0), walker >> PLACES_SHIFT
+            is_right = goes_right(x, value, index, on_levels, places, tables, trees.has_levels)
             n_walking = append(
-                walkers, n_walking, walker + where(goes_right, link + link, 2), is_split
+                walkers, n_walking, walker + where(is_right, link + link, 2), is_split
             )
             n_arrived = append(arrived, n_arrived, walker, live ^ is_split)
         count = n_walking

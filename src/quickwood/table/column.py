@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..kernels.language.memory import Array
-from .values import MISSING, NUMBER, OBJECT, TEXT, Key, read_value
+from .values import MISSING, NUMBER, OBJECT, TEXT, TIMES, Key, read_value, values_of
 
 MIXED = "values of several kinds"
 WORDS = {TEXT, OBJECT}
@@ -43,6 +43,16 @@ class Column:
         if self.levels is None:
             return float(key)
         return self._codes.get(_hashed(key) if self.is_hashed else key, math.nan)
+
+    def values_of(self, numbers: Array) -> Array:
+        """What some numbers stand for. A missing level is None."""
+        if self.levels is None:
+            return values_of(self.kind, numbers)
+        levels = values_of(
+            self.kind, np.array(self.levels, object if self.kind not in TIMES else float)
+        )
+        choices = np.array([*levels.tolist(), None], object)
+        return choices[np.nan_to_num(numbers, nan=-1).astype(int)]
 
     def without_private_text(self) -> "Column":
         if not self.is_private or self.is_hashed:

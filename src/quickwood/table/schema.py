@@ -35,6 +35,24 @@ class Schema:
     def name_of(self, index: int) -> str:
         return repr(self.names[index]) if self.names else str(index)
 
+    @property
+    def labels(self) -> list[str]:
+        """The columns' names, or x0, x1, ... as in scikit-learn."""
+        return list(self.names or (f"x{index}" for index in range(self.n_features)))
+
+    def find(self, columns: Sequence[Any]) -> list[int]:
+        """The positions of columns given by name or position."""
+        names = [column for column in columns if isinstance(column, str)]
+        places = dict(zip(names, _find_names(names, self.labels, "The model"), strict=True))
+        found = [places.get(column, column) for column in columns]
+        for place in found:
+            if not isinstance(place, int | np.integer) or not 0 <= place < self.n_features:
+                raise ValueError(
+                    f"A column is a name, or a position from 0 to {self.n_features - 1}; "
+                    f"not {place!r}."
+                )
+        return list(map(int, found))
+
     @cached_property
     def is_numeric(self) -> bool:
         """Whether a matrix of numbers can be used as it is."""
@@ -76,15 +94,18 @@ class Schema:
         if type(X) is dict and self.names and all(map(X.__contains__, self.names)):
             return self._encode_rows([X], self.names)
         table = open_table(X)
-        if self.names and table.columns is not None:
-            chosen = _find_names(self.names, table.columns)
-        else:
-            self._check_width(table.shape[1], owner)
-            chosen = list(range(self.n_features))
+        chosen = self.locate(table, owner)
         if table.columns and table.shape[0] * table.shape[1] <= FEW_CELLS and self._reads_by_row:
             with suppress(ValueError):  # by column, the error can name the likeliest culprit
                 return self._encode_rows(table.rows(), chosen)
         return self.encode_columns(table, chosen, {})
+
+    def locate(self, table: Table, owner: str) -> list[int]:
+        """Where a table has each of the columns: by name if both have names."""
+        if self.names and table.columns is not None:
+            return _find_names(self.names, table.columns)
+        self._check_width(table.shape[1], owner)
+        return list(range(self.n_features))
 
     def _check_width(self, n_columns: int, owner: str) -> None:
         if n_columns != self.n_features:
@@ -172,11 +193,12 @@ class Schema:
         return replace(self, special=self.special | changed)
 
 
-def _find_names(names: Sequence[str], given: Sequence[str]) -> list[int]:
+def _find_names(names: Sequence[str], given: Sequence[str], owner: str = "X") -> list[int]:
     places = {name: place for place, name in enumerate(given)}
     if missing := [name for name in names if name not in places]:
         alike = get_close_matches(missing[0], set(given) - set(names), 1)
         hint = f" Did you mean {alike[0]!r} for {missing[0]!r}?" if alike else ""
         more = f" and {len(missing) - 5} more" if len(missing) > 5 else ""
-        raise ValueError(f"X lacks the column(s) {', '.join(map(repr, missing[:5]))}{more}.{hint}")
+        listed = ", ".join(map(repr, missing[:5]))
+        raise ValueError(f"{owner} lacks the column(s) {listed}{more}.{hint}")
     return [places[name] for name in names]

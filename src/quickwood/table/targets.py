@@ -1,6 +1,7 @@
 """Check targets, and turn them into the numbers that trees learn."""
 
 from dataclasses import dataclass
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
@@ -12,6 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from ..kernels.language.memory import Array
 
 MAX_TARGET = 1e300  # so that a sum over trees stays finite
+FEW_CLASSES = 20
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Targets:
                 if len(numbers) > len(theirs)
                 else theirs
             )
-        return Targets(np.array(columns), merged)
+        return Targets(np.array(columns, np.int32), merged)
 
     def indicators(self) -> Array:
         """Rows x channels: what a perfect model would answer."""
@@ -83,6 +85,14 @@ def _without_nulls(y: Any) -> Array:
     ):
         raise ValueError(f"Input y contains NaN or null, {n_missing} times. Drop those rows.")
     return y.to_numpy()
+
+
+def looks_like_classes(y: Array) -> bool:
+    """Whether targets are text, or only a few whole numbers."""
+    distinct = set(y.ravel().tolist())
+    if not all(isinstance(value, Real | Decimal) for value in distinct):
+        return True
+    return len(distinct) <= FEW_CLASSES and all(value % 1 == 0 for value in distinct)
 
 
 def read_values(y: Any, n_rows: int) -> Targets:

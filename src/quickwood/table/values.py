@@ -15,6 +15,7 @@ from ..kernels.language.memory import Array
 NUMBER, TEXT, DURATION, TIME_OF_DAY = "numbers", "text", "durations", "times of day"
 INSTANT, LOCAL_TIME = "times with a zone", "dates or times without a zone"
 OBJECT, MISSING = "objects other than text", "missing values"
+TIMES = {INSTANT, LOCAL_TIME, DURATION, TIME_OF_DAY}
 
 Key = int | float | str
 MICROSECOND = dt.timedelta(microseconds=1)
@@ -88,9 +89,16 @@ def read_times(times: Array) -> tuple[str, Array]:
     return DURATION, numbers + (times - whole).astype("m8[ns]").view(np.int64) / 1000
 
 
+def values_of(kind: str, numbers: Array) -> Array:
+    """The inverse of `read_times`, with instants in UTC. Other numbers stay as they are."""
+    if kind not in TIMES:
+        return numbers
+    return numbers.round().astype("M8[us]" if kind in {INSTANT, LOCAL_TIME} else "m8[us]")
+
+
 def show_key(kind: str, key: Key) -> str:
     """The inverse of `read_value`, as text. A time is rounded down to its microsecond."""
-    if kind not in {INSTANT, LOCAL_TIME, DURATION, TIME_OF_DAY} or isinstance(key, str):
+    if kind not in TIMES or isinstance(key, str):
         return repr(key)
     if kind == DURATION:
         return f"{key / 1e6!r} s"

@@ -4,16 +4,19 @@ import copy
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
 from ..analysis.cuts import Cut, answers_by_count, answers_by_cut
 from ..analysis.out_of_bag import Unseen
 from ..estimators.bagged import Bagged
+from ..estimators.quantiles import RandomForestQuantileRegressor
 from ..kernels.language.memory import Array
 
 Parameters = dict[str, Any]
@@ -27,6 +30,10 @@ class Rows(NamedTuple):
     y: Any
     sample_weight: Any = None
     groups: Any = None
+
+    @staticmethod
+    def of(X: Any, *others: Any) -> "Rows":
+        return Rows(X.tocsr() if issparse(X) else X, *others)
 
     def take(self, rows: Array) -> "Rows":
         return Rows(*(None if part is None else _safe_indexing(part, rows) for part in self))
@@ -71,9 +78,13 @@ class Family:
     def answers(self, grown: Any, unseen: Unseen) -> Iterator[tuple[int, Array]]:
         """Each member's number, and the answers of its cut of the forest."""
 
+        if not _cut_parameters(grown):
+            yield from zip(self.numbers, repeat(grown._answers_for(unseen)))
+            return
+
         def shape_of(model: Any) -> tuple[Cut, int]:
             limits = model._fitted_settings()
-            count = model.n_estimators if isinstance(model.n_estimators, Integral) else len(grown)
+            count = model.n_estimators
             return Cut(
                 limits.max_depth, limits.min_rows_to_split, limits.min_impurity_decrease
             ), int(count)
@@ -115,8 +126,13 @@ def identify(model: Any, ignoring: Sequence[str] = ()) -> tuple[Any, ...]:
     return tuple((type(value), value) if np.isscalar(value) else id(value) for value in values)
 
 
+def can_be_cut(model: Any) -> bool:
+    return "max_depth" in _cut_parameters(model)
+
+
 def _cut_parameters(model: Any) -> tuple[str, ...]:
-    if isinstance(model.n_estimators, str):  # how many trees it takes depends on their size
+    # How many trees "auto" takes depends on their size, and only leaves keep their quantiles.
+    if isinstance(model.n_estimators, str) or isinstance(model, RandomForestQuantileRegressor):
         return ()
     # With these, what happens deep in a tree bears on its top, or on what its nodes answer.
     is_entangled = model.ccp_alpha or model.max_leaf_nodes or model.monotonic_cst is not None

@@ -1,13 +1,14 @@
 """Choose a forest's parameters by its out-of-bag rows."""
 
 from collections.abc import Callable
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import rankdata
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier
-from sklearn.utils import Tags, get_tags, indexable
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -91,13 +92,14 @@ class OOBSearch(MetaEstimatorMixin, BaseEstimator):
         self, X: Any, y: Any, sample_weight: ArrayLike | None = None, groups: Any = None
     ) -> Self:
         """Try the settings. Weights count in fits and scores, and groups in bags and folds."""
-        from sklearn.model_selection import ParameterGrid, check_cv
+        from sklearn.model_selection import GroupKFold, ParameterGrid, check_cv
 
-        estimator, rows = prepare(self.estimator), Rows(X, y, sample_weight, groups)
+        estimator, rows = prepare(self.estimator), Rows.of(X, y, sample_weight, groups)
         scorer, folds, grid, n_forests = check_scoring(self.scoring), None, None, None
         if self.cv is not None:
-            rows = Rows(*indexable(*rows))
             splitter = check_cv(self.cv, rows.y, classifier=is_classifier(estimator))
+            if groups is not None and isinstance(self.cv, Integral):
+                splitter = GroupKFold(self.cv)
             folds = list(splitter.split(rows.X, rows.y, rows.groups))
         if self.param_grid is not None:
             grid = list(ParameterGrid(self.param_grid))

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from .families import can_be_cut
 from .trials import Trials
 
 DEPTHS = 4, 8, 12, 16
@@ -52,7 +53,8 @@ def explore(trials: Trials) -> None:
     grown = trials.best.parameters
     depths = [{"max_depth": depth} for depth in DEPTHS if depth < limits.max_depth]
     splits = [{"min_samples_split": size} for size in SPLITS if size > limits.min_rows_to_split]
-    trials.attempt([grown | cut for cut in depths + splits], forest=grown)
+    if can_be_cut(trials.estimator):
+        trials.attempt([grown | cut for cut in depths + splits], forest=grown)
     for size in LEAF_SIZES:
         if size > limits.min_rows_in_leaf and not improves(grown | {"min_samples_leaf": size}):
             break

@@ -68,7 +68,7 @@ def validation_curve(
     >>> print(curve.train[-1], curve.oob[0] < curve.oob[-1] < 1)
     1.0 True
     """
-    values, rows = list(param_range), Rows(X, y, sample_weight, groups)
+    values, rows = list(param_range), Rows.of(X, y, sample_weight, groups)
     if not values:
         raise ValueError("param_range has no values.")
     families = sort_into_families(prepare(estimator), [{param_name: value} for value in values])
@@ -77,7 +77,7 @@ def validation_curve(
         for family in families:
             grown = clone(family.loosest()).fit(*rows)
             unseen, data = recall_as_weighed(grown, *rows)
-            score = Scorer(scorer, X, y, data)
+            score = Scorer(scorer, rows.X, y, data)
             parts = [True, *(_deal_rows(data) == np.arange(N_PARTS)[:, None])]
             for into, trees in zip(scores, (replace(unseen, bags=None), unseen), strict=True):
                 for number, answers in family.answers(grown, trees):

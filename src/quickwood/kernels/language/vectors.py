@@ -250,6 +250,13 @@ def bits(_: Any, mask: Any) -> Any:
 
 
 @intrinsic
+def mask_of(_: Any, x: Any) -> Any:
+    """The inverse of `bits`."""
+    lanes = ir.VectorType(ir.IntType(1), LANES)
+    return MASK(types.int64), emitting(lambda b, x: b.bitcast(b.trunc(x, ir.IntType(LANES)), lanes))
+
+
+@intrinsic
 def bit_count(_: Any, x: Any) -> Any:
     return types.int64(types.int64), emitting(_B.ctpop)
 

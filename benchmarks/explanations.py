@@ -1,0 +1,75 @@
+"""SHAP values, importances and partial dependence, each beside its fastest peer."""
+
+import shapiq
+from sklearn import inspection
+
+import quickwood
+
+from . import data
+from .harness import chosen, make, print_heading, print_row, race
+
+SETS = ["adult", "california_housing", "letter", "concrete", "dna"]
+MOST_ROWS = 20_000  # for the peers' sake
+DEPENDENCE_ROWS = 1000
+
+
+def ratio(ours, theirs):
+    ours()  # the first call loads the kernels
+    times = race({"ours": ours, "theirs": theirs})
+    return times["theirs"] / times["ours"]
+
+
+def fit_both(name, options, most=None):
+    """The same forest in both libraries."""
+    rows = data.load_split(options.data, name, most=most)
+    model = make("quickwood", f"RandomForest{rows.task}", options).fit(rows.X, rows.y)
+    return rows, model, quickwood.to_sklearn(model)
+
+
+def compare_shap(name, options):
+    rows, model, twin = fit_both(name, options)
+    peer, many = shapiq.TreeExplainer(twin, min_order=1), rows.X_test[:256]
+    print_row(
+        name,
+        ratio(lambda: quickwood.shap_values(model, many[:1]), lambda: peer.explain(many[0])),
+        ratio(
+            lambda: quickwood.shap_values(model, many),
+            lambda: peer.explain_X(many, n_jobs=options.threads),
+        ),
+        ratio(
+            lambda: quickwood.shap_values(model.set_params(n_jobs=1), many[:1]),
+            lambda: peer.explain(many[0]),
+        ),
+    )
+
+
+def compare_with_scikit_learn(name, options):
+    rows, model, twin = fit_both(name, options, MOST_ROWS)
+    some, (second, first) = rows.X[:DEPENDENCE_ROWS], model.feature_importances_.argsort()[-2:]
+
+    def dependence(features, **how):
+        return ratio(
+            lambda: quickwood.partial_dependence(model, some, features, **how),
+            lambda: inspection.partial_dependence(twin, some, features, method="brute", **how),
+        )
+
+    print_row(
+        name,
+        ratio(
+            lambda: quickwood.importances(model, rows.X, rows.y),
+            lambda: inspection.permutation_importance(twin, rows.X, rows.y, n_repeats=1),
+        ),
+        dependence([first]),
+        dependence([first], kind="individual"),
+        dependence([first, second], grid_resolution=20),
+    )
+
+
+def run(options):
+    print_heading("data", "SHAP, 1 row", "256 rows", "1 row on one thread")
+    for name in chosen(SETS, options, "shap"):
+        compare_shap(name, options)
+    print()
+    print_heading("data", "permutation", "partial dependence", "of each row", "in two columns")
+    for name in chosen(SETS, options, "inspection"):
+        compare_with_scikit_learn(name, options)

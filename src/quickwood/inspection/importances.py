@@ -1,0 +1,119 @@
+"""Which columns a forest relies on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..analysis.unbiased import by_impurity, by_permutation
+from ..estimators.bagged import Bagged
+from ..estimators.recall import recall_as_weighed
+from ..kernels.language.memory import Array
+from ..table.schema import Schema
+from .models import fitted_model
+from .scores import Score
+from .text import tabulate
+
+MOST_SHOWN = 30
+
+
+@dataclass(frozen=True, repr=False)
+class Importances:
+    """The `values` of the columns or sets of columns in `names`, and their standard `errors`.
+
+    Index it by name for one of them, and print it for a ranking.
+
+    >>> Importances(["age", "town"], np.array([0.01, 0.25]), np.array([0.011, 0.03]))
+             importance
+    town  0.250 ± 0.030
+    age   0.010 ± 0.011
+    """
+
+    names: list[str]
+    values: Array
+    errors: Array
+
+    def __getitem__(self, name: str) -> Score:
+        if name not in self.names:
+            raise KeyError(name)
+        index = self.names.index(name)
+        return Score(self.values[index], self.errors[index], 0)
+
+    def ranked(self) -> dict[str, Score]:
+        """From the most important down."""
+        order = np.argsort(-self.values, kind="stable")
+        return {self.names[i]: Score(self.values[i], self.errors[i], 0) for i in order}
+
+    def __repr__(self) -> str:
+        table = tabulate([("", "importance"), *list(self.ranked().items())[:MOST_SHOWN]])
+        return table + f"\nand {len(self.names) - MOST_SHOWN} more" * (len(self.names) > MOST_SHOWN)
+
+
+def importances(
+    model: Any,
+    X: Any,
+    y: Any,
+    method: str = "permutation",
+    *,
+    features: Any = None,
+    sample_weight: ArrayLike | None = None,
+    groups: Any = None,
+    random_state: int = 0,
+) -> Importances:
+    """How much a forest relies on each column, judged on its out-of-bag rows.
+
+    Unlike `feature_importances_`, a column of noise scores about 0 however many values it has.
+
+    Parameters
+    ----------
+    X, y, sample_weight, groups
+        The training rows.
+
+    method : {'permutation', 'impurity'}
+        How far a tree's squared error, or its share of wrong votes, rises when the column is
+        shuffled. Or how much variance, or Gini impurity, the column's splits remove.
+
+    features : list or dict
+        The columns to judge, by name or position; all by default. An entry that is a list is judged
+        as one, as columns that stand in for each other should be. A dict gives the entries names.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> from quickwood import RandomForestRegressor
+    >>> X, y = make_friedman1(500, random_state=0)
+    >>> model = RandomForestRegressor(random_state=0).fit(X, y)
+    >>> sorted(list(importances(model, X, y).ranked())[:5])
+    ['x0', 'x1', 'x2', 'x3', 'x4']
+    """
+    if method not in ("permutation", "impurity"):
+        raise ValueError(f"method must be 'permutation' or 'impurity', not {method!r}.")
+    forest = fitted_model(model, Bagged)
+    names, sets = _read_sets(forest._schema, features)
+    unseen, data = recall_as_weighed(forest, X, y, sample_weight, groups)
+    if method == "permutation":
+        return Importances(names, *by_permutation(unseen, data, sets, len(names), random_state))
+    soft = replace(unseen, forest=forest._forest)
+    return Importances(names, *by_impurity(soft, data, sets, len(names)))
+
+
+def _read_sets(schema: Schema, features: Any) -> tuple[list[str], Array]:
+    """The sets' names, and each column's set; one past the last if it is in none."""
+    labels = schema.labels
+    if features is None:
+        return labels, np.arange(schema.n_features)
+    entries = [features] if np.isscalar(features) else features
+    entries = features.values() if isinstance(features, Mapping) else entries
+    members = [schema.find([entry] if np.isscalar(entry) else list(entry)) for entry in entries]
+    if not members or not all(members):
+        raise ValueError("features has nothing in it, or an entry without columns.")
+    sets = np.full(schema.n_features, len(members))
+    for number, columns in enumerate(members):
+        if taken := [labels[column] for column in columns if sets[column] < number]:
+            raise ValueError(f"features has {taken[0]!r} in two entries. Judge them in two calls.")
+        sets[columns] = number
+    if isinstance(features, Mapping):
+        return list(map(str, features)), sets
+    return [" + ".join(labels[column] for column in columns) for columns in members], sets

@@ -29,17 +29,17 @@ def fit_both(name, options, most=None):
 def compare_shap(name, options):
     rows, model, twin = fit_both(name, options)
     peer, many = shapiq.TreeExplainer(twin, min_order=1), rows.X_test[:256]
+
+    def against_peer(rows, n_jobs):
+        # The peer stays on one thread, since its own n_jobs makes it many times slower.
+        ours = model.set_params(n_jobs=n_jobs)
+        return ratio(lambda: quickwood.shap_values(ours, rows), lambda: peer.explain_X(rows))
+
     print_row(
         name,
-        ratio(lambda: quickwood.shap_values(model, many[:1]), lambda: peer.explain(many[0])),
-        ratio(
-            lambda: quickwood.shap_values(model, many),
-            lambda: peer.explain_X(many, n_jobs=options.threads),
-        ),
-        ratio(
-            lambda: quickwood.shap_values(model.set_params(n_jobs=1), many[:1]),
-            lambda: peer.explain(many[0]),
-        ),
+        against_peer(many, 1),
+        against_peer(many[:1], 1),
+        against_peer(many[:1], options.threads),
     )
 
 
@@ -66,7 +66,7 @@ def compare_with_scikit_learn(name, options):
 
 
 def run(options):
-    print_heading("data", "SHAP, 1 row", "256 rows", "1 row on one thread")
+    print_heading("data", "SHAP, 256 rows", "1 row", "1 row, ours on all threads")
     for name in chosen(SETS, options, "shap"):
         compare_shap(name, options)
     print()

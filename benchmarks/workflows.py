@@ -113,5 +113,5 @@ def run(options):
         compare_imputers(name, options)
     print()
     print_heading("Friedman's problem, seed", "ours, s", "Boruta", "we keep", "it keeps")
-    for seed in chosen(range(3), options, "boruta"):
+    for seed in chosen(range(2), options, "boruta"):
         compare_selectors(seed, options)

@@ -50,7 +50,10 @@ def test_grids_and_shapes_are_scikit_learns(n_classes):
     if n_classes == 2:
         model.calibrate(X, y)
     ours = partial_dependence(model, X, 3, kind="both")
-    theirs = inspection.partial_dependence(model, X, [3], kind="both", method="brute")
+    grid = {3: np.linspace(*np.quantile(X[:, 3], [0.05, 0.95]), 100)}
+    theirs = inspection.partial_dependence(
+        model, X, [3], kind="both", method="brute", custom_values=grid
+    )
     for name in "average", "individual", "grid_values":
         np.testing.assert_allclose(getattr(ours, name), theirs[name], strict=True)
     np.testing.assert_allclose(partial_dependence(model, X, 3).average, theirs["average"])

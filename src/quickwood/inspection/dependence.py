@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.stats.mstats import mquantiles
 
 from ..analysis.dependence import answers_on_grid
 from ..estimators.growing import Supervised
@@ -131,7 +130,7 @@ def _choose_grid(
         raise ValueError(f"Column {schema.name_of(index)} of X has no value that the model knows.")
     if len(distinct := np.unique(values)) < resolution or schema[index].levels is not None:
         return distinct
-    low, high = mquantiles(values, percentiles)
+    low, high = np.quantile(values, percentiles)
     # A column that is nearly all one value varies only beyond the percentiles.
     low, high = (low, high) if low < high else (distinct[0], distinct[-1])
     return np.linspace(low, high, resolution)

@@ -5,7 +5,8 @@ BIN := $(VENV)/bin
 .PHONY: demo test benchmark
 
 demo: $(VENV)/all.installed
-	$(BIN)/python examples/penguins.py
+	$(BIN)/quickwood fit examples/penguins.csv --target species --model penguins.qwf --report penguins.html
+	$(BIN)/quickwood predict penguins.qwf examples/penguins.csv --output predictions.csv
 
 test: $(VENV)/dev.installed
 	$(BIN)/ruff check

@@ -5,7 +5,6 @@ import warnings
 import numpy as np
 from boruta import BorutaPy
 from sklearn.datasets import make_friedman1
-from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 

@@ -88,9 +88,12 @@ def _describe(model: Any) -> Fitted:
         raise TypeError(f"Expected a fitted quickwood estimator, not a {type(model).__name__}.")
     fitted = model._describe()
     if fitted.distributions:
-        raise ValueError(
-            "Other libraries' forests hold no quantiles. For the mean, fit a RandomForestRegressor."
-        )
+        if not isinstance(fitted.parameters["default_quantiles"], str):
+            raise ValueError(
+                "Other libraries' forests hold no quantiles. To convert the mean, set "
+                "default_quantiles='mean'."
+            )
+        fitted = fitted._replace(kind="RandomForestRegressor")
     if fitted.tables.keys() & {"calibration", "decision"}:
         raise ValueError(
             "Other libraries' forests hold neither a calibration nor a threshold, and would "

@@ -5,12 +5,14 @@ of endlessly many by exactly V / n. So a first few trees tell what any more woul
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
 
 from ..forest.predict import by_output
 from ..kernels.language.memory import Array
+from ..table.targets import Targets
 from ..table.training import TrainingSet
 from .out_of_bag import Unseen, averaged
 
@@ -20,7 +22,13 @@ UNNOTICED_GAIN = 2.5e-4  # in R², or its like for the Brier score
 EASY_ERROR, UNNOTICED_TURNS = 0.02, 0.002
 
 
-def enough_trees(unseen: Unseen, data: TrainingSet) -> int:
+class Disagreement(NamedTuple):
+    variance: float  # V, as a share of the targets' variance; NaN if no row can tell
+    answers: Array
+    targets: Targets
+
+
+def measure_disagreement(unseen: Unseen, data: TrainingSet) -> Disagreement:
     n_trees, forest = len(unseen.forest), unseen.forest
     (a, n_a), (b, n_b) = (
         unseen.between(*part).totals() for part in ((0, n_trees // 2), (n_trees // 2, n_trees))
@@ -28,7 +36,7 @@ def enough_trees(unseen: Unseen, data: TrainingSet) -> int:
     weights = np.ones(len(a)) if data.weights is None else data.weights / data.weights.max()
     rows = np.flatnonzero((n_a > 0) & (n_b > 0) & (weights > 0))
     if not len(rows):
-        return MOST_TREES
+        return Disagreement(np.nan, a[rows], data.targets.take(rows))
     a, b, n_a, n_b, weights = (part[rows] for part in (a, b, n_a, n_b, weights))
     targets = data.targets.take(rows)
     # The two halves' means differ by chance alone.
@@ -36,9 +44,16 @@ def enough_trees(unseen: Unseen, data: TrainingSet) -> int:
     spreads = targets.indicators() - np.average(targets.indicators(), 0, weights)
     pairs = zip(by_output(forest, gaps), by_output(forest, spreads), strict=True)
     variance = max(_share_of_squares(*pair, weights) for pair in pairs)
+    return Disagreement(variance, averaged(a + b, n_a + n_b), targets)
+
+
+def enough_trees(unseen: Unseen, data: TrainingSet) -> int:
+    (variance, answers, targets), n_trees = measure_disagreement(unseen, data), len(unseen.forest)
+    if math.isnan(variance):
+        return MOST_TREES
     count = math.ceil(variance / (UNNOTICED_GAIN + variance / MOST_TREES))
     if targets.classes and len(targets.classes) == 1:
-        count = min(count, _trees_to_settle(averaged(a + b, n_a + n_b), targets.columns[0]))
+        count = min(count, _trees_to_settle(answers, targets.columns[0]))
     return min(max(count, n_trees), max(MOST_TREES, n_trees))
 
 

@@ -1,5 +1,6 @@
 """Lay out rows and room for `kernels.shap`, and share the work among threads."""
 
+import functools
 import math
 from itertools import pairwise, product
 from typing import Any
@@ -17,7 +18,7 @@ from ..progress import progress_bar
 MOST_ROWS = 128  # in a block, whose products should stay in the cache
 MOST_FLOATS = 2**24  # of one thread's room
 JOB_SIZE = 2**24  # nodes x lanes: over soon enough for Ctrl-C
-LEAST_JOBS, WORTH_THREADS = 4, 2**18
+LEAST_JOBS, WORTH_THREADS = 4, 2**20
 
 
 def shapley_values(forest: Forest, X: Any, n_jobs: int | None) -> Array:
@@ -30,16 +31,17 @@ def shapley_values(forest: Forest, X: Any, n_jobs: int | None) -> Array:
     most = int(np.clip(MOST_FLOATS // room_a_row // LANES * LANES, LANES, MOST_ROWS))
     blocks = [slice(first, first + most) for first in range(0, n_rows, most)]
     # The batches depend on the task alone, so the number of threads changes no bit.
-    n_batches = min(max(n_nodes * min(most, n_rows) // JOB_SIZE, LEAST_JOBS), len(forest))
+    work_a_block = n_nodes * np.clip(n_rows, LANES, most)
+    is_small = work_a_block < WORTH_THREADS and len(blocks) == 1
+    n_batches = 1 if is_small else min(max(work_a_block // JOB_SIZE, LEAST_JOBS), len(forest))
     batches = list(pairwise(np.linspace(0, len(forest), n_batches + 1).astype(int).tolist()))
-    points, weights = np.polynomial.legendre.leggauss(n_points)
 
     def work(job: tuple[slice, tuple[int, int]]) -> Array:
         rows = as_dense(X[job[0]])
         # Few rows leave lanes to spare, which then take several points at once.
         copies = LANES >> min(len(rows) - 1, LANES - 1).bit_length()
         explainer = _make_explainer(
-            forest, rows.repeat(copies, 0), copies, (points + 1) / 2, weights / 2, n_sums
+            forest, rows.repeat(copies, 0), copies, *_quadrature(n_points), n_sums
         )
         explain(explainer, forest.compiled, *job[1])
         lanes = explainer.values.reshape(forest.n_features, forest.n_channels, -1, copies)
@@ -49,7 +51,7 @@ def shapley_values(forest: Forest, X: Any, n_jobs: int | None) -> Array:
         np.zeros((n_rows, forest.n_features, forest.n_channels)),
         list(product(blocks, batches)),
     )
-    n_threads = threads.count_threads(n_jobs) if n_nodes * max(n_rows, LANES) > WORTH_THREADS else 0
+    n_threads = 0 if is_small else threads.count_threads(n_jobs)
     with (
         progress_bar(len(jobs), "Explaining rows", "part") as bar,
         threads.in_background(work, jobs, n_threads) as parts,
@@ -61,6 +63,13 @@ def shapley_values(forest: Forest, X: Any, n_jobs: int | None) -> Array:
         values[..., 0] -= values[..., 1]
     values /= len(forest)
     return values
+
+
+@functools.cache
+def _quadrature(count: int) -> tuple[Array, Array]:
+    """Gauss-Legendre points from 0 to 1, and their weights."""
+    points, weights = np.polynomial.legendre.leggauss(count)
+    return (points + 1) / 2, weights / 2
 
 
 def _make_explainer(

@@ -52,7 +52,7 @@ def by_permutation(
         some = data.take(chunk)
         shuffler = Shuffler(
             X=as_dense(some.X),
-            truth=as_dense(some.targets.indicators()),
+            truth=as_dense(some.targets.indicators()[:, : forest.n_channels]),
             n_sets=n_sets,
             sets=sets.astype(np.int32),
             rises=np.zeros((len(chunk), n_sets)),
@@ -88,12 +88,13 @@ def by_permutation(
     return Estimates(means * unit, np.sqrt(np.maximum(squares, 0)) / total * unit)
 
 
-def by_impurity(unseen: Unseen, data: TrainingSet, sets: Array, n_sets: int) -> Estimates:
+def by_impurity(
+    unseen: Unseen, criteria: list[str], data: TrainingSet, sets: Array, n_sets: int
+) -> Estimates:
     """The Gini impurity or variance that a set's splits remove from a tree's out-of-bag rows."""
     weights = data.counted * (1.0 if data.weights is None else data.weights / data.weights.max())
-    truth = data.targets.indicators()
+    truth = data.targets.indicators()[:, : unseen.forest.n_channels]
     truth = csr_array(truth) if data.targets.classes else truth - truth.mean(axis=0)
-    criteria = [origin.criterion for origin in unseen.bags or []]
     found: list[Array] = []
 
     def of_tree(job: tuple[int, Array]) -> Array:

@@ -20,7 +20,7 @@ from ..analysis.resolution import columns_needing_float64
 from ..forest.forest import Forest
 from ..forest.predict import mean_answers, serve_row
 from ..formats.file import write_model
-from ..formats.fitted import ATTRIBUTES, TABLES, Fitted
+from ..formats.fitted import ATTRIBUTES, NOTES, TABLES, Fitted
 from ..kernels.language.memory import Array
 from ..learn.settings import UNLIMITED, Settings
 from ..table.inference import learn_schema
@@ -132,7 +132,8 @@ class Model(Calibrated, BaseEstimator, metaclass=ABCMeta):
         self, X: Any, y: Any, sample_weight: Any, class_weight: Any, *, reset: bool = True
     ) -> TrainingSet:
         if reset:
-            self.__dict__.pop("_views", None)
+            for name in "_views", *NOTES:
+                self.__dict__.pop(name, None)
             self._schema, features = learn_schema(X, self.categorical_features)
         else:
             self._schema = self._schema.for_more_training()

@@ -16,7 +16,7 @@ from ..kernels.language.memory import Array
 from ..table.training import TrainingSet
 from .bagged import Bagged
 from .parameters import with_parameters
-from .recall import rows_to_calibrate
+from .recall import unseen_rows
 from .tasks import Classifier
 
 ANY_SHARE = 1e-9
@@ -214,7 +214,7 @@ class Deciding(Classifier, Bagged):
     def _judge(self, *rows: Any) -> tuple[Array, Array, Array]:
         """The shares, labels and weights of the rows that count and that some tree has not seen."""
         self._need_one_output()
-        unseen, data = rows_to_calibrate(self, *rows)
+        unseen, data = unseen_rows(self, *rows)
         shares, labels, (classes,) = (
             unseen.answers(),
             data.targets.columns[0],

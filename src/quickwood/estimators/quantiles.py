@@ -17,7 +17,7 @@ from ..learn.settings import UNLIMITED
 from ..table.training import TrainingSet
 from .forests import ForestRegressor
 from .parameters import with_parameters
-from .recall import rows_to_calibrate, weigher
+from .recall import unseen_rows, weigher
 from .trees import DecisionTreeRegressor, SingleTree
 
 MOST_CALIBRATED = 2**21  # rows x trees, which makes 20,000 rows of 100 trees
@@ -108,7 +108,7 @@ class RandomForestQuantileRegressor(ForestRegressor):
         >>> model.calibrate_intervals(*later, held_out=True).predict_interval([[1]]).round(1)
         array([[6., 8.]])
         """
-        self._calibrate(*rows_to_calibrate(self, X, y, held_out, sample_weight, groups))
+        self._calibrate(*unseen_rows(self, X, y, held_out, sample_weight, groups))
         return self
 
     def _calibrate(self, unseen: Unseen, data: TrainingSet) -> None:

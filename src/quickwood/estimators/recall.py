@@ -91,7 +91,7 @@ def recall_as_weighed(
     return unseen, data._replace(weights=combine_weights(sample_weight, None, data.targets))
 
 
-def rows_to_calibrate(
+def unseen_rows(
     model: Bagged, X: Any, y: Any, held_out: bool, sample_weight: Any, groups: Any
 ) -> tuple[Unseen, TrainingSet]:
     if not held_out:

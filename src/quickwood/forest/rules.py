@@ -34,7 +34,7 @@ def write_rules(
         elif text is None and depths[node] > max_depth + 1:
             text = f"truncated branch of depth {heights[node]}"
         if text is None:
-            left, right = _rules_of(
+            left, right = rules_of(
                 tree, node, schema[tree.feature[node]], names[tree.feature[node]], decimals
             )
             waiting += [(tree.children_right[node], None), (node, right)]
@@ -44,7 +44,7 @@ def write_rules(
     return "".join(lines)
 
 
-def _rules_of(
+def rules_of(
     tree: TreeArrays, node: int, column: Column, name: str, decimals: int | None
 ) -> tuple[str, str]:
     threshold = float(tree.threshold[node])

@@ -2,9 +2,6 @@
 
 import io
 import json
-import os
-import secrets
-import shutil
 import zipfile
 import zlib
 from pathlib import Path
@@ -14,6 +11,7 @@ import numpy as np
 
 from .. import threads
 from ..kernels.language.memory import Array
+from .atomic import replacing
 
 FORMAT, VERSION, HEADER = "quickwood-forest", 1, "model.json"
 DTYPES = {"u1", "u2", "u4", "u8", "f4", "f8"}
@@ -51,7 +49,8 @@ def write_archive(path: Path, header: dict[str, Any], arrays: dict[str, Array]) 
     content = _zipped(members, zipfile.ZIP_DEFLATED)
     if not _is_plausible(sum(map(len, members.values())), len(content)):
         content = _zipped(members, zipfile.ZIP_STORED)
-    _replace_atomically(path, content + _checksum(content))
+    with replacing(path) as draft:
+        draft.write_bytes(content + _checksum(content))
 
 
 def _zipped(members: dict[str, bytes], method: int) -> bytes:
@@ -71,23 +70,6 @@ def _checksum(content: bytes | memoryview) -> bytes:
 
 def _is_plausible(unpacked_size: int, file_size: int) -> bool:
     return unpacked_size <= max(MAX_EXPANSION * file_size, ALWAYS_ALLOWED)
-
-
-def _replace_atomically(path: Path, content: bytes) -> None:
-    target = path.resolve()
-    draft = target.with_name(f".quickwood-{secrets.token_hex(8)}")
-    try:
-        with draft.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def read_archive(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:

@@ -10,14 +10,15 @@ from ..kernels.language.memory import Array
 from ..learn.bags import Origin
 from ..table.schema import Schema
 
-ATTRIBUTES = "oob_score_", "offset_", "max_samples_"  # fitted, and not implied by the trees
+NOTES = "target_name_", "group_name_", "columns_with_gaps_"  # that the command line leaves
+ATTRIBUTES = "oob_score_", "offset_", "max_samples_", *NOTES  # fitted, and not implied by the trees
 TABLES = "calibration", "decision", "set_limits", "interval_limits"  # likewise, arrays of floats
 
 
 class Fitted(NamedTuple):
     kind: str  # the estimator's class name, which scikit-learn shares
     parameters: dict[str, Any]
-    attributes: dict[str, float]
+    attributes: dict[str, Any]
     schema: Schema
     classes: list[Array] | None  # of each output
     forest: Forest

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ..analysis.cuts import answers_by_count
 from ..estimators.bagged import Bagged
-from ..estimators.recall import recall_as_weighed
+from ..estimators.recall import unseen_rows
 from ..forest.predict import largest_channels
 from ..kernels.language.memory import Array
 from .models import fitted_model
@@ -26,12 +26,18 @@ class OOBCurve(NamedTuple):
 
 
 def oob_curve(
-    model: Any, X: Any, y: Any, *, sample_weight: ArrayLike | None = None, groups: Any = None
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    held_out: bool = False,
+    sample_weight: ArrayLike | None = None,
+    groups: Any = None,
 ) -> OOBCurve:
     """How the out-of-bag error falls as trees are added, at up to 60 numbers of trees.
 
-    X and y are the training rows. Each point counts the rows that some tree so far has left out,
-    and takes no calibration or threshold into account.
+    X and y are the training rows, or else `held_out` ones. Each point counts the rows that some
+    tree so far has left out, and takes no calibration or threshold into account.
 
     Examples
     --------
@@ -43,7 +49,7 @@ def oob_curve(
     [  1 100] True
     """
     forest = fitted_model(model, Bagged)
-    unseen, data = recall_as_weighed(forest, X, y, sample_weight, groups)
+    unseen, data = unseen_rows(forest, X, y, held_out, sample_weight, groups)
     counts = np.unique(np.geomspace(1, len(forest), N_POINTS).round().astype(int))
     points = []
     for answers in answers_by_count(unseen, counts.tolist()):

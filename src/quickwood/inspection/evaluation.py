@@ -110,7 +110,7 @@ def _evaluate(
     if not data.targets.classes:
         guesses = answers[kept, output], np.full(len(kept), sample.weights @ truth)
         scores = _compare(sample, *(of_values(sample, truth, guess) for guess in guesses))
-        return Evaluation(rows, len(kept), scores)
+        return Evaluation(rows, len(kept), scores, kept, weights, truth, guesses[0])
     classes, counts = data.targets.classes[output], None if data.weights is None else weights
     guess = model._decide(answers[kept])[:, output]
     shares = by_output(model._forest, model._probabilities(answers[kept]))[output]
@@ -125,6 +125,7 @@ def _evaluate(
         rows,
         len(kept),
         scores,
+        *(kept, weights, classes[truth], classes[guess], shares),
         dict(zip(classes.tolist(), by_class, strict=True)),
         confusion.reshape(len(classes), -1),
         None if index is None else classes.tolist()[index],

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..analysis.out_of_bag import sample_rows
 from ..analysis.unbiased import by_impurity, by_permutation
 from ..estimators.bagged import Bagged
-from ..estimators.recall import recall_as_weighed
+from ..estimators.recall import unseen_rows
 from ..kernels.language.memory import Array
 from ..table.schema import Schema
 from .models import fitted_model
-from .scores import Score
+from .scores import Score, as_dicts
 from .text import tabulate
 
 MOST_SHOWN = 30
@@ -46,6 +47,10 @@ class Importances:
         order = np.argsort(-self.values, kind="stable")
         return {self.names[i]: Score(self.values[i], self.errors[i], 0) for i in order}
 
+    def to_dict(self) -> dict[str, Any]:
+        """The ranking as plain dicts and numbers."""
+        return as_dicts(self.ranked())
+
     def __repr__(self) -> str:
         table = tabulate([("", "importance"), *list(self.ranked().items())[:MOST_SHOWN]])
         return table + f"\nand {len(self.names) - MOST_SHOWN} more" * (len(self.names) > MOST_SHOWN)
@@ -58,6 +63,8 @@ def importances(
     method: str = "permutation",
     *,
     features: Any = None,
+    held_out: bool = False,
+    max_rows: int | None = None,
     sample_weight: ArrayLike | None = None,
     groups: Any = None,
     random_state: int = 0,
@@ -69,7 +76,7 @@ def importances(
     Parameters
     ----------
     X, y, sample_weight, groups
-        The training rows.
+        The training rows, or else `held_out` ones. A sample of `max_rows` of them is quicker.
 
     method : {'permutation', 'impurity'}
         How far a tree's squared error, or its share of wrong votes, rises when the column is
@@ -92,11 +99,21 @@ def importances(
         raise ValueError(f"method must be 'permutation' or 'impurity', not {method!r}.")
     forest = fitted_model(model, Bagged)
     names, sets = _read_sets(forest._schema, features)
-    unseen, data = recall_as_weighed(forest, X, y, sample_weight, groups)
+    unseen, data = unseen_rows(forest, X, y, held_out, sample_weight, groups)
+    if max_rows is not None:
+        if max_rows < 2:
+            raise ValueError(f"max_rows must be 2 or more, not {max_rows!r}.")
+        chosen = sample_rows(data.counted, max_rows)
+        unseen, data = replace(unseen, chosen=chosen), data.take(chosen)
     if method == "permutation":
         return Importances(names, *by_permutation(unseen, data, sets, len(names), random_state))
     soft = replace(unseen, forest=forest._forest)
-    return Importances(names, *by_impurity(soft, data, sets, len(names)))
+    return Importances(
+        names,
+        *by_impurity(
+            soft, [origin.criterion for origin in forest._origins], data, sets, len(names)
+        ),
+    )
 
 
 def _read_sets(schema: Schema, features: Any) -> tuple[list[str], Array]:

@@ -11,7 +11,7 @@ from ..analysis.out_of_bag import Unseen, averaged
 from ..analysis.proximity import Proximities
 from ..estimators.bagged import Bagged
 from ..estimators.ensemble import Ensemble
-from ..estimators.recall import recall, weigher
+from ..estimators.recall import recall, unseen_rows, weigher
 from ..forest.members import find_members_of
 from ..kernels.language.memory import Array
 from ..kernels.walk import BAGS_AT_ONCE
@@ -122,9 +122,15 @@ def similar_rows(model: Any, X: Any, rows: Any, n: int = 5) -> tuple[Array, Arra
 
 
 def outlier_scores(
-    model: Any, X: Any, y: Any, *, sample_weight: ArrayLike | None = None, groups: Any = None
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    held_out: bool = False,
+    sample_weight: ArrayLike | None = None,
+    groups: Any = None,
 ) -> Array:
-    """How badly each training row fits in with its class. Wrong labels come out on top.
+    """How badly each training row, or `held_out` row, fits its class. Wrong labels come out on top.
 
     A row's RF-GAP proximities to its own class add up to its out-of-bag share for that class. The
     score is the logarithm of how many times less that is than the class's median, so a typical row
@@ -142,7 +148,7 @@ def outlier_scores(
     7
     """
     model = fitted_model(model, Bagged)
-    unseen, data = recall(model, X, y, sample_weight, groups, "")
+    unseen, data = unseen_rows(model, X, y, held_out, sample_weight, groups)
     totals, n_votes = replace(unseen, forest=model._forest).totals()
     answers, is_known = averaged(totals, n_votes), n_votes > 0
     if not is_known.any():
@@ -151,6 +157,7 @@ def outlier_scores(
         misses = np.abs(answers - data.targets.columns.T)
         usual = misses[is_known].mean(axis=0)
         return (misses / np.where(usual > 0, usual, 1)).max(axis=1)
+    answers = np.pad(answers, [(0, 0), (0, data.targets.n_channels - answers.shape[1])])
     firsts, scores = np.cumsum([0, *unseen.forest.output_sizes[:-1]]), []
     for channels in data.targets.columns + firsts[:, None]:
         # One vote more keeps a share of 0 finite, and in proportion to the evidence.

@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -53,6 +54,12 @@ class Evaluation:
     rows: str  # "test", "out-of-bag" or "training"
     n_rows: int
     scores: dict[str, Score]
+    # For each row that was scored:
+    positions: Array
+    weights: Array
+    actual: Array
+    predicted: Array
+    probabilities: Array | None = None
     by_class: dict[Any, dict[str, Score]] = field(default_factory=dict)
     confusion_matrix: Array | None = None  # true x predicted classes, as in `by_class`
     positive: Any = None
@@ -84,11 +91,12 @@ class Evaluation:
         """Whether the gap to the training rows is a sign of trouble; None without those."""
         if self.train is None:
             return None
-        return self._falls_short_of(self.oob) or (
-            self._falls_short_of(self.train) and not self.beats_guessing
+        return self.falls_short_of(self.oob) or (
+            self.falls_short_of(self.train) and not self.beats_guessing
         )
 
-    def _falls_short_of(self, other: "Evaluation | None") -> bool:
+    def falls_short_of(self, other: "Evaluation | None") -> bool:
+        """Whether these scores are clearly worse than the others."""
         if other is None or self._headline == "mae":
             return False
         mine, theirs = self.scores[self._headline], other.scores[self._headline]
@@ -99,17 +107,20 @@ class Evaluation:
         """What the scores mean, in plain words."""
         if self.rows == TRAINING:
             return "The model learned from these rows, so these scores say little about new ones."
+        clearly = "clearly" if self.beats_guessing else "not clearly"
+        return f"The model is {clearly} better than guessing. {self.about_gap}".strip()
+
+    @property
+    def about_gap(self) -> str:
+        if self.train is None:
+            return ""
         name = self._headline
         score, title = self.scores[name], title_of(name)
-        clearly = "clearly" if self.beats_guessing else "not clearly"
-        quality = f"The model is {clearly} better than guessing."
-        if self.train is None:
-            return quality
         gap = (
-            f"{quality} Its {title} is {score.shown(self.train.scores[name])} on the training rows "
-            f"and {score.shown(score)} on {self.rows} ones. "
+            f"Its {title} is {score.shown(self.train.scores[name])} on the training rows and "
+            f"{score.shown(score)} on {self.rows} ones. "
         )
-        if self.oob and self._falls_short_of(self.oob):
+        if self.oob and self.falls_short_of(self.oob):
             return gap + (
                 f"This gap matters: out of bag it is {score.shown(self.oob.scores[name])}, so the "
                 "test rows are harder than unseen training rows. Either they differ from those, as "
@@ -118,7 +129,7 @@ class Evaluation:
             )
         if self.gap_matters:
             return gap + "This gap matters: what it learned is mostly the training rows' noise."
-        if not self._falls_short_of(self.train):
+        if not self.falls_short_of(self.train):
             return gap + "There is no gap beyond chance."
         return gap + (
             "That gap is no fault: trees always fit their training rows better than others, and "
@@ -126,22 +137,35 @@ class Evaluation:
             + (", where it does as well as out of bag." if self.oob else ".")
         )
 
-    def __repr__(self) -> str:
-        others = [each for each in (self.train, self.oob) if each]
-        headings = ["", *(each.rows for each in (*others, self)), "guessing"]
+    @property
+    def about_classes(self) -> str:
+        whose = "means over the classes" if self.positive is None else f"for {self.positive!r}"
+        return f"Precision, recall, F1 and AUC are {whose}." if self.by_class else ""
+
+    def table(self, others: Sequence["Evaluation"] = (), indent: int = 0) -> str:
+        """The scores as text, beside those of other evaluations."""
         rows = [
-            [
-                title_of(name),
-                *(each.scores[name] for each in (*others, self)),
-                score.shown(score.baseline),
-            ]
-            for name, score in self.scores.items()
+            [title_of(name), *(each.scores[name] for each in (*others, self)), s.shown(s.baseline)]
+            for name, s in self.scores.items()
         ]
+        headings = ["", *(each.rows for each in (*others, self)), "guessing"]
+        return tabulate([headings, *rows], indent=indent)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The scores as plain lists, dicts and numbers."""
+        facts = {"rows": self.rows, "n_rows": self.n_rows, **as_dicts(self.scores)}
+        if self.confusion_matrix is None:
+            return facts
+        return facts | {
+            "positive": self.positive,
+            "by_class": {str(label): as_dicts(scores) for label, scores in self.by_class.items()},
+            "confusion_matrix": self.confusion_matrix.tolist(),
+        }
+
+    def __repr__(self) -> str:
         heading = f"Scores on {self.n_rows:,} {self.rows} rows, ± one standard error"
-        if self.by_class:
-            whose = "means over the classes" if self.positive is None else f"for {self.positive!r}"
-            heading += f"\nPrecision, recall, F1 and AUC are {whose}"
-        parts = [heading, tabulate([headings, *rows]), *self._class_tables()]
+        table = self.table([each for each in (self.train, self.oob) if each])
+        parts = [f"{heading}\n{self.about_classes}".strip(), table, *self._class_tables()]
         return "\n\n".join([*parts, textwrap.fill(self.verdict, 88)])
 
     def _class_tables(self) -> list[str]:
@@ -159,6 +183,10 @@ class Evaluation:
             rows = [[label, *row] for label, row in zip(labels, counts, strict=True)]
             tables.append(tabulate([["true \\ predicted", *labels], *rows]))
         return tables
+
+
+def as_dicts(scores: dict[str, Score]) -> dict[str, dict[str, float]]:
+    return {name: {"value": float(score), **vars(score)} for name, score in scores.items()}
 
 
 def title_of(name: str) -> str:

@@ -4,14 +4,34 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
 
-def tabulate(rows: Iterable[Sequence[Any]]) -> str:
-    """Columns of text: the first aligned left, and the others right."""
+from ..table.values import MISSING, TIMES, read_value, show_key
+
+
+def tabulate(rows: Iterable[Sequence[Any]], *, indent: int = 0, left: int = 1) -> str:
+    """Columns of text: so many aligned left, and the others right."""
     cells = [list(map(str, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    aligns = [str.ljust] * left + [str.rjust] * len(widths)
+    lines = (zip(aligns, row, widths, strict=False) for row in cells)
     return "\n".join(
-        "  ".join([first.ljust(widths[0]), *map(str.rjust, others, widths[1:])]).rstrip()
-        for first, *others in cells
+        " " * indent + "  ".join(align(cell, width) for align, cell, width in line).rstrip()
+        for line in lines
+    )
+
+
+def show_value(value: Any, digits: int = 4) -> str:
+    """A cell. A number keeps all its whole digits, and a date loses a time of midnight."""
+    kind, key = read_value(value)
+    if kind == MISSING:
+        return "missing"
+    if kind in TIMES:
+        return show_key(kind, key).removesuffix(" 00:00:00")
+    if not isinstance(value, float | np.floating):
+        return str(value)
+    return (
+        f"{value:.0f}" if 10 ** (digits - 1) <= abs(float(value)) < 1e15 else f"{value:.{digits}g}"
     )
 
 

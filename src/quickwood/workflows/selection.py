@@ -7,14 +7,14 @@ from typing import Any, ClassVar, Self
 import narwhals.stable.v2 as nw
 import numpy as np
 from scipy.special import bdtr
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
 from ..estimators.bagged import Bagged
-from ..estimators.parameters import Parameter, at_least, with_parameters
+from ..estimators.parameters import Parameter, at_least, one_of, with_parameters
 from ..inspection.importances import importances
 from ..kernels.language.memory import Array
 from ..learn.settings import UNLIMITED
@@ -54,6 +54,7 @@ class BorutaSelector(SelectorMixin, OnTables):
     """
 
     estimator: Any = field(default=None, kw_only=False)
+    task: str = "auto"
     alpha: float = 0.05
     max_iter: int = 40
 
@@ -61,8 +62,14 @@ class BorutaSelector(SelectorMixin, OnTables):
         "estimator": Parameter(
             [Bagged, None],
             "a quickwood forest or None",
-            "The forest to fit, in place of one of `n_estimators` trees. With None, a target of "
-            "text, or of up to 20 whole numbers, is taken as classes.",
+            "The forest to fit, in place of one of `n_estimators` trees.",
+        ),
+        "task": one_of(
+            "auto",
+            "classification",
+            "regression",
+            meaning="Unless `estimator` settles it. 'auto' takes text, or up to 20 whole numbers, "
+            "as classes.",
         ),
         "alpha": Parameter(
             [Interval(Real, 0, 0.5, closed="right")],
@@ -92,7 +99,7 @@ class BorutaSelector(SelectorMixin, OnTables):
         n_columns, targets = matrix.shape[1], as_columns(y, len(matrix), None)
         y = targets[0] if len(targets) == 1 else targets.T
         for_classes = (
-            looks_like_classes(y) if self.estimator is None else is_classifier(self.estimator)
+            looks_like_classes(y) if self.task == "auto" else self.task == "classification"
         )
         verdicts, hits, totals, n_rounds = np.zeros((4, n_columns))  # 1 confirms, and -1 rejects
         with progress_bar(self.max_iter, "Judging columns", "round") as bar:

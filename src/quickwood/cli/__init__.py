@@ -1,0 +1,1 @@
+"""The `quickwood` command. `main` declares it and imports nothing slow; the others do the work."""

@@ -1,0 +1,274 @@
+"""From a file to the columns that a forest learns from, or that a model asks for."""
+
+import json
+import re
+from dataclasses import dataclass, field, fields
+from types import SimpleNamespace
+from typing import Any
+
+import click
+import numpy as np
+import pandas as pd
+
+from ..files.columns import (
+    CATEGORIES,
+    NUMBERS,
+    Cells,
+    Reading,
+    infer_column,
+    is_text,
+    read_as,
+    read_as_categories,
+    read_each,
+)
+from ..files.conventions import Conventions, key_of
+from ..files.reading import TableFile, find_name
+from ..inspection.text import tabulate
+from ..table.column import Column
+from ..table.targets import looks_like_classes
+from ..table.values import NUMBER, TEXT
+
+ID_NAME = re.compile(
+    r"(?:^|[\W_])(?i:id|uuid|key|index|idx|no|nr|row|unnamed \d+)\.?$|[a-z]I[Dd]$|^#$"
+)
+LEAST_ROWS_FOR_IDS, UNIQUE_SHARE = 20, 0.95
+MOST_CLASSES = 1000
+MOST_LISTED = 40
+
+
+def open_file(options: SimpleNamespace) -> TableFile:
+    given = {
+        f.name: getattr(options, f.name) for f in fields(Conventions) if f.name in vars(options)
+    }
+    return TableFile(options.data, Conventions(**given))
+
+
+def find_columns(wanted: tuple[str, ...], table: pd.DataFrame) -> list[str]:
+    """Several may be given at once with commas, unless that is a column's own name."""
+    names, keys = list(table), set(map(key_of, table))
+    parts = (
+        part for each in wanted for part in ([each] if key_of(each) in keys else each.split(","))
+    )
+    return [find_name(part, names) for part in parts]
+
+
+def with_target(table: pd.DataFrame, target: str, how: Conventions) -> pd.DataFrame:
+    """The rows that have a target. One with nothing else is a note under the table."""
+    column = table[target]
+    if not is_text(column):
+        return table[(column.notna() & (column == column).fillna(False)).to_numpy(bool)]
+    is_kept, alone = Cells(column, how, holds_classes=True).codes >= 0, np.arange(len(table))
+    for _, other in table.drop(columns=target).items():
+        alone = alone[other.to_numpy()[alone] == ""] if other.dtype == object else alone[:0]
+    is_kept[alone if table.shape[1] > 2 else []] = False
+    return table if is_kept.all() else table[is_kept]
+
+
+@dataclass
+class Dataset:
+    file: TableFile
+    table: pd.DataFrame  # every row and column, as the file has them
+    readings: dict[str, Reading]  # of all columns that were looked at
+    left_out: dict[str, str]  # and why
+    target: str | None = None
+    y: Any = None
+    is_classification: bool = False
+    X: pd.DataFrame = field(init=False)
+
+    def __post_init__(self) -> None:
+        used = {name: r.values for name, r in self.readings.items() if name not in self.left_out}
+        if not used:
+            reasons = "; ".join(
+                f"{name!r} is {why}" for name, why in list(self.left_out.items())[:4]
+            )
+            raise ValueError(f"No column of {self.file.path} is left to learn from. {reasons}")
+        self.X = pd.DataFrame(used)
+
+    def describe(self) -> dict[str, Any]:
+        columns = {
+            name: {"used": False, "reason": self.left_out[name]}
+            if name in self.left_out
+            else _describe(self.readings[name])
+            for name in self.table
+            if name != self.target
+        }
+        return {
+            "rows": len(self.X),
+            "rows_without_target": len(self.table) - len(self.X),
+            "columns": columns,
+        }
+
+    def summary(self) -> str:
+        facts, how = self.describe(), self.file.conventions
+        notes = [f"sheet {how.sheet!r}"] * bool(how.sheet) + ["decimal commas"] * (
+            (how.decimal or how.seen_decimal) == ","
+        )
+        notes += [f"as {how.encoding}"] * bool(
+            how.encoding and not how.encoding.lower().startswith("utf")
+        )
+        notes += [f"header in row {how.header_row}"] * ((how.header_row or 1) > 1)
+        heading = (
+            f"Read {len(self.table):,} rows of {self.file.path.name}"
+            + f" ({', '.join(notes)})" * bool(notes)
+            + "."
+        )
+        if facts["rows_without_target"]:
+            heading += f" Skipped {facts['rows_without_target']:,} without a target."
+        lines = [(name, _as_words(each)) for name, each in facts["columns"].items()]
+        plain = [line for line in lines if line[1] == NUMBERS]
+        if len(lines) > MOST_LISTED and plain:
+            lines = [line for line in lines if line[1] != NUMBERS] + [
+                (f"{len(plain)} others", NUMBERS)
+            ]
+        return f"{heading}\n\n{tabulate(lines, indent=2, left=2)}"
+
+
+def _describe(reading: Reading) -> dict[str, Any]:
+    levels = {"levels": int(reading.values.nunique())} if reading.kind == CATEGORIES else {}
+    remark = {"remark": reading.remark} if reading.remark else {}
+    return {
+        "used": True,
+        "kind": reading.kind,
+        "missing": int(reading.values.isna().sum()),
+        **levels,
+        **remark,
+    }
+
+
+def _as_words(facts: dict[str, Any]) -> str:
+    if not facts["used"]:
+        return f"left out: {facts['reason']}"
+    kind = f"{facts['levels']:,} {CATEGORIES}" if "levels" in facts else facts["kind"]
+    return ", ".join(
+        filter(
+            None, [kind, facts["missing"] and f"{facts['missing']:,} missing", facts.get("remark")]
+        )
+    )
+
+
+def read_dataset(options: SimpleNamespace, *, group: str | None = None) -> Dataset:
+    file = open_file(options)
+    table, how, wanted = file.whole(), file.conventions, getattr(options, "target", None)
+    target = None if wanted is None else find_name(wanted, list(table))
+    rows = table if target is None else with_target(table, target, how)
+    if len(rows) < 2:
+        raise ValueError(f"{options.data} has {len(rows)} row(s) to learn from, which is too few.")
+    left_out = dict.fromkeys(find_columns(options.ignore, table), "ignored")
+    kept, as_categories = (
+        find_columns(each, table) for each in (options.keep, options.categorical)
+    )
+    if group:
+        left_out[find_name(group, list(table))] = "the groups"
+    if target in left_out:
+        raise ValueError(f"The target {target!r} cannot be {left_out[target]} too.")
+
+    def read(name: str) -> Reading:
+        if name in as_categories:
+            return read_as_categories(rows[name], how, name == target)
+        return infer_column(rows[name], how, holds_classes=name == target)
+
+    readings = read_each([name for name in table if name not in left_out], read)
+    outcome = readings.pop(target) if target else None
+    for name, reading in readings.items():
+        if name not in kept and (reason := _reason_to_leave_out(name, reading)):
+            left_out[name] = reason
+    if outcome is None or target is None:
+        return Dataset(file, table, readings, left_out)
+    has_target = outcome.values.notna().to_numpy()
+    readings = {name: r._replace(values=r.values[has_target]) for name, r in readings.items()}
+    y, is_classification = _read_target(
+        target, outcome._replace(values=outcome.values[has_target]), options.task
+    )
+    return Dataset(file, table, readings, left_out, target, y, is_classification)
+
+
+def _reason_to_leave_out(name: str, reading: Reading) -> str | None:
+    values, n_present = reading.values, int(reading.values.notna().sum())
+    if not n_present:
+        return "empty"
+    n_distinct = values.nunique()
+    if n_distinct == 1 and n_present == len(values):
+        return "the same in every row"
+    if n_distinct < UNIQUE_SHARE * n_present:
+        return None
+    is_named, is_long = bool(ID_NAME.search(name)), n_present >= LEAST_ROWS_FOR_IDS
+    is_id = reading.kind == CATEGORIES and (is_named or is_long)
+    if reading.kind == NUMBERS and not ((numbers := values.dropna().to_numpy(float)) % 1).any():
+        is_id = is_named or (is_long and np.ptp(numbers) < 1.2 * n_present)
+    return "a row id (--keep uses it)" if is_id else None
+
+
+def _read_target(name: str, reading: Reading, task: str | None) -> tuple[Any, bool]:
+    y = (
+        reading.values.to_numpy(float)
+        if reading.kind == NUMBERS
+        else np.array(reading.values.tolist(), object)
+    )
+    if reading.kind not in {NUMBERS, CATEGORIES}:
+        if not isinstance(y[0], bool):
+            raise ValueError(
+                f"The target {name!r} holds {reading.kind}, but must be numbers or classes."
+            )
+        y = y.astype(bool)
+    distinct = pd.unique(y)
+    if len(distinct) < 2:
+        raise ValueError(f"The target {name!r} has only one value, so there is nothing to learn.")
+    if task == "regression" or (task is None and not looks_like_classes(distinct)):
+        if reading.kind == CATEGORIES:
+            raise ValueError(f"--task regression needs numbers, but {name!r} holds {y[0]!r:.40}.")
+        return y.astype(float), False
+    if len(distinct) > min(MOST_CLASSES, max(len(y) / 2, LEAST_ROWS_FOR_IDS)):
+        advice = reading.remark or (
+            "Try --task regression" if reading.kind == NUMBERS else "Is it an id"
+        )
+        raise ValueError(
+            f"The target {name!r} has {len(distinct):,} classes in {len(y):,} rows, too many to "
+            f"learn. {advice}."
+        )
+    if reading.kind == NUMBERS:
+        y = y.astype(str).astype(object) if (distinct % 1).any() else y.astype(np.int64)
+    return y, True
+
+
+def read_for_model(model: Any, table: pd.DataFrame, how: Conventions) -> pd.DataFrame:
+    """The model's columns, read as its schema says."""
+    schema = model._schema
+    if schema.names is None and table.shape[1] != schema.n_features:
+        raise ValueError(
+            f"The model's {schema.n_features} columns have no names, so the file must have just "
+            f"those, in order."
+        )
+    known = list(table)
+    keys = {key_of(name): name for name in known}
+    places = {
+        keys.get(key_of(name)) or find_name(name, known): i
+        for i, name in enumerate(schema.names or known)
+    }
+    columns = read_each(places, lambda name: read_as(table[name], schema[places[name]], how))
+    return pd.DataFrame(columns).set_axis(schema.labels, axis=1)
+
+
+def read_known_target(model: Any, column: pd.Series, how: Conventions) -> Any:
+    labels = getattr(model, "classes_", np.zeros(0)).tolist()
+    is_words = bool(labels) and isinstance(labels[0], str)
+    known = Column(TEXT, tuple(labels)) if is_words else Column(NUMBER)
+    found = read_each([column.name], lambda _: read_as(column, known, how, True))[column.name]
+    return found.to_numpy(object if is_words else float)
+
+
+def read_group_column(table: pd.DataFrame, name: str | None, how: Conventions) -> Any:
+    """A row without a group is a group of its own."""
+    if name is None:
+        return None
+    codes = read_as_categories(table[find_name(name, list(table))], how).values.cat.codes.to_numpy(
+        np.int64
+    )
+    return np.where(codes < 0, -1 - np.arange(len(codes)), codes)
+
+
+def say(options: SimpleNamespace, text: str, facts: dict[str, Any]) -> None:
+    """Print a command's result, for a person or for a script."""
+    plain = json.loads(
+        json.dumps(facts, default=lambda value: value.tolist()), parse_constant=lambda _: None
+    )
+    click.echo(json.dumps(plain, indent=2) if options.as_json else text)

@@ -1,0 +1,120 @@
+"""The commands that work on a table alone."""
+
+from types import SimpleNamespace
+from typing import Any
+
+import click
+import numpy as np
+import pandas as pd
+
+from ..estimators.forests import RandomForestClassifier, RandomForestRegressor
+from ..estimators.unsupervised import IsolationForest
+from ..files.columns import is_text
+from ..files.writing import check_suffix, write_table
+from ..inspection.evaluation import evaluate
+from ..inspection.neighbours import outlier_scores
+from ..inspection.text import show_value, tabulate
+from ..workflows.clustering import ForestClustering
+from ..workflows.imputation import ForestImputer
+from ..workflows.selection import BorutaSelector
+from .dataset import Dataset, read_dataset, say
+from .predicting import DECIMALS, with_columns
+
+N_LISTED = 10
+TREES_FOR_OUTLIERS = 300
+
+
+def _read(options: SimpleNamespace) -> tuple[Dataset, dict[str, Any]]:
+    """Also the parameters that every estimator takes."""
+    check_suffix(options.output)
+    data = read_dataset(options)
+    click.echo(data.summary() + "\n", err=True)
+    return data, {"random_state": options.seed, "n_jobs": options.threads}
+
+
+def _write(table: pd.DataFrame, options: SimpleNamespace, summary: str) -> None:
+    write_table([table], options.output, as_json=options.as_json)
+    click.echo(summary + f"\nWrote {options.output}" * bool(options.output), err=True)
+
+
+def select(options: SimpleNamespace) -> None:
+    data, shared = _read(options)
+    selector = BorutaSelector(
+        task="classification" if data.is_classification else "regression", **shared
+    )
+    order = np.argsort(-selector.fit(data.X, data.y).importances_, kind="stable")
+    verdicts = np.select(
+        [selector.support_, selector.support_weak_], ["kept", "undecided"], "rejected"
+    )
+    facts = {
+        kind: data.X.columns[order[verdicts[order] == kind]].tolist()
+        for kind in ("kept", "undecided", "rejected")
+    }
+    if options.output:
+        write_table(
+            [data.table[[name for name in data.table if name in {*facts["kept"], data.target}]]],
+            options.output,
+        )
+    say(
+        options,
+        "\n".join(f"{kind.title()}: {', '.join(names) or 'none'}" for kind, names in facts.items()),
+        facts,
+    )
+
+
+def impute(options: SimpleNamespace) -> None:
+    data, shared = _read(options)
+    whole, table, how = (
+        ForestImputer(**shared).fit_transform(data.X),
+        data.table.copy(),
+        data.file.conventions,
+    )
+    was_filled = data.X.isna() & whole.notna()
+    for name in whole.columns[was_filled.any()]:
+        values = whole[name][was_filled[name]]
+        if is_text(table[name]):  # the other cells stay as they were typed
+            is_number = values.dtype.kind == "f"
+            if is_number and not (data.X[name].dropna() % 1).any():
+                values = values.round()
+            mark = (how.decimal or how.seen_decimal or ".") if is_number else "."
+            values = values.astype(object).map(
+                lambda value, mark=mark: show_value(value, 10).replace(".", mark)
+            )
+        table.loc[values.index, name] = values
+    counts = [f"{count:,} in {name}" for name, count in was_filled.sum().items() if count]
+    _write(table, options, f"Filled {', '.join(counts) or 'no gaps'}.")
+
+
+def cluster(options: SimpleNamespace) -> None:
+    data, shared = _read(options)
+    found = ForestClustering(options.clusters, **shared).fit(data.X)
+    x, y = found.embedding_.round(DECIMALS).T
+    sizes = ", ".join(f"{size:,}" for size in np.bincount(found.labels_))
+    table = with_columns(data.table, {"cluster": found.labels_ + 1, "map_x": x, "map_y": y})
+    _write(table, options, f"Found clusters of {sizes} rows.")
+
+
+def outliers(options: SimpleNamespace) -> None:
+    data, shared = _read(options)
+    if data.target is None:
+        added = {
+            "outlier_score": -IsolationForest(TREES_FOR_OUTLIERS, **shared)
+            .fit(data.X)
+            .score_samples(data.X)
+        }
+    else:
+        kind = RandomForestClassifier if data.is_classification else RandomForestRegressor
+        model = kind(**shared).fit(data.X, data.y)
+        result = evaluate(model, data.X, data.y)
+        added = {
+            "outlier_score": outlier_scores(model, data.X, data.y),
+            "expected": pd.Series(result.predicted, data.X.index[result.positions], object),
+        }
+    found = pd.DataFrame(added, data.X.index).round({"outlier_score": DECIMALS})
+    top = found.nlargest(N_LISTED, "outlier_score", keep="first").map(show_value)
+    listed = tabulate([("row", *top), *top.itertuples()], indent=2)
+    _write(
+        with_columns(data.table, dict(found.reindex(data.table.index))),
+        options,
+        f"The oddest rows:\n{listed}",
+    )

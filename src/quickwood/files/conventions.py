@@ -1,0 +1,31 @@
+"""How one file writes its values: what the user said, and what its columns have given away."""
+
+import re
+from dataclasses import dataclass
+
+MISSING = {"", "na", "n/a", "n.a.", "#n/a", "#na", "nan", "nat", "<na>", "null", "\\n", "?"}
+# These mean a missing value too, except as a class to be predicted.
+WORDS_FOR_MISSING = {"none", "nil", "missing", "-", "--", "\u2013", "\u2014", "."}
+
+
+class AmbiguityError(ValueError):
+    """A column can be read in two ways. Another column may yet settle it."""
+
+
+@dataclass
+class Conventions:
+    delimiter: str | None = None
+    encoding: str | None = None
+    header_row: int | None = None
+    sheet: str | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    missing: tuple[str, ...] = ()
+
+    seen_decimal: str | None = None
+    seen_date_order: str | None = None
+
+
+def key_of(name: str) -> str:
+    """Names that differ only in case, spaces or underscores are the same."""
+    return re.sub(r"[\s_]+", " ", name).strip().casefold()

@@ -1,0 +1,58 @@
+"""Numbers as they are typed: with decimal commas, thousands separators, currencies or percents."""
+
+import re
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from ..kernels.language.memory import Array
+from .conventions import AmbiguityError, Conventions
+
+SPACES = "'\u2019 \u00a0\u202f"
+CURRENCY = "[ \u00a0]?[$€£¥₹][ \u00a0]?"
+TRUTHS = {"true": 1.0, "false": 0.0}
+
+
+def read_numbers(texts: pd.Series, how: Conventions) -> Array:
+    """NaN for a text that is no number."""
+    expects_point = how.decimal == "." or (how.decimal is None and how.delimiter != ";")
+    with suppress(ValueError):  # the quick way, for a column that Python can read as it is
+        numbers, joined = texts.to_numpy(object).astype(float), "".join(texts.tolist())
+        if "_" not in joined and (expects_point or "." not in joined):
+            how.seen_decimal = how.seen_decimal or ("." if "." in joined else None)
+            return numbers
+    if how.decimal:
+        return _parse(texts, how.decimal)
+    readings = {mark: _parse(texts, mark) for mark in ".,"}
+    if np.array_equal(readings["."], readings[","], equal_nan=True):
+        return readings["."]
+    counts = {mark: np.count_nonzero(~np.isnan(numbers)) for mark, numbers in readings.items()}
+    if counts["."] != counts[","]:
+        mark = max(counts, key=counts.__getitem__)
+        how.seen_decimal = how.seen_decimal or (mark if 2 * counts[mark] > len(texts) else None)
+        return readings[mark]
+    if how.seen_decimal or (expects_point and not texts.str.contains(",").any()):
+        return readings[how.seen_decimal or "."]
+    example = texts[(readings["."] != readings[","]) & ~np.isnan(readings["."])].iloc[0]
+    raise AmbiguityError(
+        f"{example!r} may have decimals or thousands. Pass --decimal . or --decimal ,"
+    )
+
+
+def _parse(texts: pd.Series, mark: str) -> Array:
+    group, point = f"[{'.' if mark == ',' else ','}{SPACES}]", re.escape(mark)
+    whole = rf"(?:[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}}|\d+)"
+    bare = (
+        texts.str.replace(CURRENCY, "", regex=True)
+        .str.replace("\u2212", "-")
+        .str.replace(r"^\((.*)\)$", r"-\1", regex=True)  # as accountants write a loss
+    )
+    is_percent, bare = bare.str.endswith("%").to_numpy(bool), bare.str.rstrip("% \u00a0")
+    fits = bare.str.fullmatch(
+        rf"[+-]?(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][+-]?\d+)?"
+    ).to_numpy(bool)
+    numbers = texts.str.lower().map(TRUTHS).to_numpy(float, copy=True)
+    plain = bare[fits].str.replace(group, "", regex=True).str.replace(",", ".")
+    numbers[fits] = plain.to_numpy(object).astype(float)
+    return np.where(is_percent, numbers / 100, numbers)

@@ -1,0 +1,156 @@
+"""Read a file's cells, a chunk of rows at a time. Text stays text until `columns` reads it."""
+
+import csv
+import warnings
+import zipfile
+from collections.abc import Iterator
+from difflib import get_close_matches
+from pathlib import Path
+
+import chardet
+import pandas as pd
+
+from .conventions import Conventions, key_of
+from .layout import HEAD_ROWS, find_delimiter, find_header, name_columns, split_head, unnamed
+
+EXCEL, PARQUET = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}, {".parquet", ".pq"}
+# Short texts fit many code pages equally well, so the others have to be asked for.
+ENCODINGS = "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"
+SNIFFED_BYTES, HEAD_CHARACTERS = 2**26, 2**20
+CHUNK_CELLS = 2**20
+
+
+class TableFile:
+    """Chunks are indexed by row number, as a spreadsheet would show it."""
+
+    def __init__(self, path: Path, conventions: Conventions) -> None:
+        self.path, self.conventions = path, conventions
+
+    def whole(self) -> pd.DataFrame:
+        table = pd.concat(self.chunks(CHUNK_CELLS * 64))
+        if not len(table):
+            raise ValueError(f"Cannot read {self.path}: it has a header but no rows.")
+        is_padding = [
+            name == unnamed(place) and (table[name] == "").all() for place, name in enumerate(table)
+        ]
+        return table.drop(columns=table.columns[is_padding])
+
+    def chunks(self, n_cells: int = CHUNK_CELLS) -> Iterator[pd.DataFrame]:
+        suffix = self.path.suffix.lower()
+        read = (
+            self._parquet if suffix in PARQUET else self._excel if suffix in EXCEL else self._text
+        )
+        try:
+            yield from read(n_cells)
+        except UnicodeError:
+            cause = f"it is not {self.conventions.encoding} text. Say what it is with --encoding"
+            raise ValueError(f"Cannot read {self.path}: {cause}.") from None
+        except (ValueError, LookupError, csv.Error, zipfile.BadZipFile) as error:
+            cause = str(error).removeprefix("Error tokenizing data. C error: ").strip().rstrip(".")
+            raise ValueError(f"Cannot read {self.path}: {cause}.") from None
+
+    def _parquet(self, n_cells: int) -> Iterator[pd.DataFrame]:
+        import pyarrow.parquet as pq
+
+        file, first = pq.ParquetFile(self.path, pre_buffer=False, buffer_size=2**20), 1
+        columns = [name for name in file.schema_arrow.names if not name.startswith("__index_level")]
+        batches = file.iter_batches(max(n_cells // max(len(columns), 1), 1), columns=columns)
+        for batch in batches if file.metadata.num_rows else [file.read(columns)]:
+            chunk = batch.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+            chunk.columns, chunk.index = name_columns(columns), range(first, first + len(chunk))
+            first += len(chunk)
+            yield chunk
+
+    def _excel(self, _: int) -> Iterator[pd.DataFrame]:
+        from python_calamine import CalamineError
+
+        try:
+            sheets = pd.read_excel(
+                self.path, None, header=None, dtype=str, na_filter=False, engine="calamine"
+            )
+        except CalamineError as error:
+            raise ValueError(f"it is no spreadsheet, or a damaged one ({error})") from None
+        # A cover sheet or a page of notes has few cells.
+        wanted = self.conventions.sheet or max(sheets, key=lambda name: sheets[name].size)
+        self.conventions.sheet = find_name(wanted, list(sheets), "sheet")
+        cells = sheets[self.conventions.sheet].astype(object).fillna("")
+        row = self._find_header(cells[:HEAD_ROWS].to_numpy().tolist())
+        yield _tidied(
+            cells[row + 1 :].set_axis(cells.index[row + 1 :] + 1), cells.iloc[row].tolist()
+        )
+
+    def _text(self, n_cells: int) -> Iterator[pd.DataFrame]:
+        how = self.conventions
+        with self.path.open("rb") as file:
+            sample = file.read(SNIFFED_BYTES)
+        how.encoding = (
+            how.encoding
+            or (
+                chardet.detect(sample, max_bytes=SNIFFED_BYTES, include_encodings=ENCODINGS)[
+                    "encoding"
+                ]
+            )
+        )
+        if how.encoding is None:
+            raise ValueError("it is not text. An Excel or Parquet file needs its usual ending")
+        how.encoding = how.encoding.replace("ascii", "utf-8")  # for what lies past the sample
+        del sample
+        with self.path.open(encoding=how.encoding) as text:
+            start = text.read(HEAD_CHARACTERS).removeprefix("\ufeff")
+            how.delimiter = how.delimiter or find_delimiter(start)
+            head = split_head(start, how.delimiter)
+            row = self._find_header(head)
+            text.seek(0)
+            for _ in zip(range(row + 1), csv.reader(text, delimiter=how.delimiter), strict=False):
+                pass
+            width = max(map(len, head[row:])) + 1  # the spare column shows a row that is too long
+            with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+                chunks = pd.read_csv(
+                    text,
+                    sep=how.delimiter,
+                    names=range(width),
+                    dtype=object,
+                    na_filter=False,
+                    skip_blank_lines=False,
+                    skipinitialspace=True,
+                    low_memory=False,
+                    chunksize=max(n_cells // width, 1),
+                )
+            for chunk in chunks:
+                yield _tidied(chunk.set_axis(chunk.index + row + 2), head[row])
+
+    def _find_header(self, head: list[list[str]]) -> int:
+        wanted = self.conventions.header_row
+        if wanted and wanted > len(head):
+            raise ValueError(f"--header-row is past its first {len(head)} rows")
+        self.conventions.header_row = wanted or find_header(head) + 1
+        return self.conventions.header_row - 1
+
+
+def _tidied(cells: pd.DataFrame, header: list[str]) -> pd.DataFrame:
+    """Under the header's names, without empty rows or copies of the header."""
+    for column in cells.columns[len(header) :]:
+        extra = cells[column][cells[column].to_numpy() != ""].str.strip()
+        if len(extra := extra[extra != ""]):
+            raise ValueError(
+                f"row {extra.index[0]} has more cells than the header's {len(header)}. Put quotes "
+                "around text that holds the delimiter, or pass --delimiter or --header-row"
+            )
+    cells = cells.iloc[:, : len(header)].set_axis(name_columns(header), axis=1)
+    empty, copies = cells.index, cells.index
+    for (_, column), name in zip(cells.items(), header, strict=True):
+        empty = (
+            empty[[not cell.strip() for cell in column[empty].tolist()]] if len(empty) else empty
+        )
+        copies = copies[column[copies].to_numpy() == name] if len(copies) else copies
+    return cells.drop(index=empty.union(copies)) if len(empty) + len(copies) else cells
+
+
+def find_name(wanted: str, names: list[str], what: str = "column") -> str:
+    keys = {key_of(name): name for name in names}
+    if key_of(wanted) in keys:
+        return keys[key_of(wanted)]
+    alike = get_close_matches(key_of(wanted), keys, 1)
+    listed = ", ".join(map(repr, names[:8])) + ", ..." * (len(names) > 8)
+    hint = f"Did you mean {keys[alike[0]]!r}?" if alike else f"There are {listed}."
+    raise ValueError(f"There is no {what} {wanted!r}. {hint}")

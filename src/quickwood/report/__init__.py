@@ -1,0 +1,1 @@
+"""One HTML page that says how good a model is, and why."""

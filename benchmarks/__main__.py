@@ -15,6 +15,7 @@ SUITES = [
     "uncertainty",
     "explanations",
     "workflows",
+    "commands",
     "startup",
 ]
 

@@ -35,8 +35,9 @@ class Sample:
 
     def error(self, score: Influenced) -> float:
         moves = self.weights * score.influences
+        count = len(moves) if self.groups is None else np.count_nonzero(np.bincount(self.groups))
         moves = moves if self.groups is None else np.bincount(self.groups, moves)
-        return float(np.sqrt(moves @ moves * len(moves) / max(len(moves) - 1, 1)))
+        return float(np.sqrt(moves @ moves * count / (count - 1 or np.nan)))
 
 
 def of_values(sample: Sample, truth: Array, guess: Array) -> dict[str, Influenced]:

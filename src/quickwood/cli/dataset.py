@@ -1,46 +1,33 @@
-"""From a file to the columns that a forest learns from, or that a model asks for."""
+"""From a file to the columns that a forest learns from."""
 
-import json
 import re
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
 
-import click
 import numpy as np
 import pandas as pd
 
 from ..files.columns import (
     CATEGORIES,
     NUMBERS,
-    Cells,
     Reading,
     infer_column,
-    is_text,
-    read_as,
     read_as_categories,
     read_each,
 )
-from ..files.conventions import Conventions, key_of
+from ..files.conventions import key_of
 from ..files.reading import TableFile, find_name
 from ..inspection.text import tabulate
-from ..table.column import Column
 from ..table.targets import looks_like_classes
-from ..table.values import NUMBER, TEXT
+from .inputs import open_file, with_target
+from .printing import MOST_LISTED
 
 ID_NAME = re.compile(
     r"(?:^|[\W_])(?i:id|uuid|key|index|idx|no|nr|row|unnamed \d+)\.?$|[a-z]I[Dd]$|^#$"
 )
 LEAST_ROWS_FOR_IDS, UNIQUE_SHARE = 20, 0.95
 MOST_CLASSES = 1000
-MOST_LISTED = 40
-
-
-def open_file(options: SimpleNamespace) -> TableFile:
-    given = {
-        f.name: getattr(options, f.name) for f in fields(Conventions) if f.name in vars(options)
-    }
-    return TableFile(options.data, Conventions(**given))
 
 
 def find_columns(wanted: tuple[str, ...], table: pd.DataFrame) -> list[str]:
@@ -50,18 +37,6 @@ def find_columns(wanted: tuple[str, ...], table: pd.DataFrame) -> list[str]:
         part for each in wanted for part in ([each] if key_of(each) in keys else each.split(","))
     )
     return [find_name(part, names) for part in parts]
-
-
-def with_target(table: pd.DataFrame, target: str, how: Conventions) -> pd.DataFrame:
-    """The rows that have a target. One with nothing else is a note under the table."""
-    column = table[target]
-    if not is_text(column):
-        return table[(column.notna() & (column == column).fillna(False)).to_numpy(bool)]
-    is_kept, alone = Cells(column, how, holds_classes=True).codes >= 0, np.arange(len(table))
-    for _, other in table.drop(columns=target).items():
-        alone = alone[other.to_numpy()[alone] == ""] if other.dtype == object else alone[:0]
-    is_kept[alone if table.shape[1] > 2 else []] = False
-    return table if is_kept.all() else table[is_kept]
 
 
 @dataclass
@@ -228,47 +203,3 @@ def _read_target(name: str, reading: Reading, task: str | None) -> tuple[Any, bo
     if reading.kind == NUMBERS:
         y = y.astype(str).astype(object) if (distinct % 1).any() else y.astype(np.int64)
     return y, True
-
-
-def read_for_model(model: Any, table: pd.DataFrame, how: Conventions) -> pd.DataFrame:
-    """The model's columns, read as its schema says."""
-    schema = model._schema
-    if schema.names is None and table.shape[1] != schema.n_features:
-        raise ValueError(
-            f"The model's {schema.n_features} columns have no names, so the file must have just "
-            f"those, in order."
-        )
-    known = list(table)
-    keys = {key_of(name): name for name in known}
-    places = {
-        keys.get(key_of(name)) or find_name(name, known): i
-        for i, name in enumerate(schema.names or known)
-    }
-    columns = read_each(places, lambda name: read_as(table[name], schema[places[name]], how))
-    return pd.DataFrame(columns).set_axis(schema.labels, axis=1)
-
-
-def read_known_target(model: Any, column: pd.Series, how: Conventions) -> Any:
-    labels = getattr(model, "classes_", np.zeros(0)).tolist()
-    is_words = bool(labels) and isinstance(labels[0], str)
-    known = Column(TEXT, tuple(labels)) if is_words else Column(NUMBER)
-    found = read_each([column.name], lambda _: read_as(column, known, how, True))[column.name]
-    return found.to_numpy(object if is_words else float)
-
-
-def read_group_column(table: pd.DataFrame, name: str | None, how: Conventions) -> Any:
-    """A row without a group is a group of its own."""
-    if name is None:
-        return None
-    codes = read_as_categories(table[find_name(name, list(table))], how).values.cat.codes.to_numpy(
-        np.int64
-    )
-    return np.where(codes < 0, -1 - np.arange(len(codes)), codes)
-
-
-def say(options: SimpleNamespace, text: str, facts: dict[str, Any]) -> None:
-    """Print a command's result, for a person or for a script."""
-    plain = json.loads(
-        json.dumps(facts, default=lambda value: value.tolist()), parse_constant=lambda _: None
-    )
-    click.echo(json.dumps(plain, indent=2) if options.as_json else text)

@@ -8,16 +8,26 @@ from ..estimators.forests import RandomForestClassifier, RandomForestRegressor
 from ..files.columns import CATEGORIES, NUMBERS
 from ..inspection.evaluation import evaluate
 from ..inspection.importances import Importances
+from ..inspection.scores import Evaluation
 from .dataset import ID_NAME, Dataset
+from .training import Trained
 
 MOST_ROWS, N_SUSPECTS, N_TREES = 5000, 3, 20
 TOO_GOOD = 0.98  # AUC or R², from one column alone
 LEAST_SUBJECTS, MOST_ROWS_A_SUBJECT = 20, 50
 
 
-def find_doubts(data: Dataset, ranking: Importances, has_groups: bool) -> list[str]:
-    ids = [] if has_groups else _repeated_ids(data)
-    return [*_duplicates(data), *ids, *_giveaways(data, ranking)]
+def find_doubts(
+    data: Dataset, trained: Trained, oob: Evaluation | None, ranking: Importances
+) -> list[str]:
+    ids = _repeated_ids(data) if trained.rows.groups is None else []
+    doubts = [*_duplicates(data), *ids, *_giveaways(data, ranking)]
+    if trained.holdout and trained.held_out and trained.held_out.falls_short_of(oob):
+        doubts.append(
+            f"The model does clearly worse on {trained.holdout.words} than out of bag. For such "
+            "rows, trust the lower score."
+        )
+    return doubts
 
 
 def _duplicates(data: Dataset) -> list[str]:

@@ -15,16 +15,9 @@ from ..inspection.importances import importances
 from ..inspection.shap import shap_values
 from ..inspection.text import show_value, tabulate
 from ..workflows.families import Rows
-from .dataset import (
-    MOST_LISTED,
-    open_file,
-    read_for_model,
-    read_group_column,
-    read_known_target,
-    say,
-    with_target,
-)
+from .inputs import open_file, read_for_model, read_group_column, read_known_target, with_target
 from .predicting import open_model
+from .printing import MOST_LISTED, say
 
 N_REASONS = 15
 
@@ -43,7 +36,7 @@ def _read_known_rows(model: Any, options: SimpleNamespace) -> Rows:
     X = read_for_model(model, table if model._schema.names else table.drop(columns=target), how)
     is_training = model._learned_from(model._read_known(X, y))
     group = options.group or (getattr(model, "group_name_", None) if is_training else None)
-    return Rows(X, y, None, read_group_column(table, group, how))
+    return Rows(X, y, None, read_group_column(table, group, how, X.index))
 
 
 def evaluate(options: SimpleNamespace) -> None:

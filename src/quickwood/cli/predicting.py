@@ -16,7 +16,7 @@ from ..inspection.text import show_value
 from ..interchange import load
 from ..kernels.language.memory import Array
 from ..progress import progress_bar
-from .dataset import open_file, read_for_model
+from .inputs import open_file, read_for_model
 
 DECIMALS = 6
 MOST_ANSWERS = 2**22  # to work out at once

@@ -17,8 +17,9 @@ from ..inspection.text import show_value, tabulate
 from ..workflows.clustering import ForestClustering
 from ..workflows.imputation import ForestImputer
 from ..workflows.selection import BorutaSelector
-from .dataset import Dataset, read_dataset, say
+from .dataset import Dataset, read_dataset
 from .predicting import DECIMALS, with_columns
+from .printing import say
 
 N_LISTED = 10
 TREES_FOR_OUTLIERS = 300

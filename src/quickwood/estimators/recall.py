@@ -44,9 +44,13 @@ def recall(
     otherwise: str,
     *,
     needs_out_of_bag: bool = True,
+    read: TrainingSet | None = None,
 ) -> tuple[Unseen, TrainingSet]:
-    """Check that these are the training rows, and find their bags. `otherwise` is advice."""
-    data = model._read_known(X, y, sample_weight)
+    """Check that these are the training rows, and find their bags. `otherwise` is advice.
+
+    `read` saves reading them a second time.
+    """
+    data = read or model._read_known(X, y, sample_weight)
     if not model._learned_from(data):
         is_foreign = not any(origin.fingerprint for origin in model._origins)
         raise ValueError(

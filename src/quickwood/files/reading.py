@@ -113,7 +113,6 @@ class TableFile:
                     na_filter=False,
                     skip_blank_lines=False,
                     skipinitialspace=True,
-                    low_memory=False,
                     chunksize=max(n_cells // width, 1),
                 )
             for chunk in chunks:

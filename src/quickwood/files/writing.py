@@ -1,11 +1,13 @@
 """Write chunks of rows to standard output, or to a file that appears only once it is whole."""
 
+import json
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TextIO
 
+import numpy as np
 import pandas as pd
 
 from ..formats.atomic import replacing
@@ -62,10 +64,10 @@ def _write_text(chunks: Chunks, file: TextIO, delimiter: str) -> None:
 
 
 def _write_json(chunks: Chunks) -> None:
-    for chunk in filter(len, chunks):
-        sys.stdout.write(
-            chunk.to_json(orient="records", lines=True, date_format="iso", double_precision=15)
-        )
+    for chunk in chunks:
+        is_known = chunk.notna() & ~chunk.isin([np.inf, -np.inf])
+        for row in chunk.astype(object).where(is_known, None).to_dict("records"):
+            print(json.dumps(row, default=str))
 
 
 def _write_parquet(chunks: Chunks, path: Path) -> None:

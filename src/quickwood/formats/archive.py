@@ -59,7 +59,7 @@ def _zipped(members: dict[str, bytes], method: int) -> bytes:
     with zipfile.ZipFile(buffer, "w") as archive:
         archive.comment = bytes(CHECKSUM_SIZE)
         for name, content in members.items():
-            archive.writestr(zipfile.ZipInfo(name), content, method, compresslevel=4)
+            archive.writestr(zipfile.ZipInfo(name), content, method, compresslevel=1)
     return buffer.getvalue()[:-CHECKSUM_SIZE]
 
 

@@ -26,7 +26,11 @@ def _smallest(integers: Array) -> Array:
 
 def _coded(name: str, floats: Array) -> dict[str, Array]:
     """Floats as a table of the distinct ones and a code for each: trees repeat them a lot."""
-    table, codes = np.unique(floats.astype(np.float64).view(np.int64), return_inverse=True)
+    patterns = floats.astype(np.float64).view(np.int64)
+    rising = np.sort(patterns)
+    table = rising[np.append(True, rising[1:] != rising[:-1])[: len(rising)]]
+    is_small = len(table) < 2**16  # then looking them up beats sorting their places
+    codes = np.searchsorted(table, patterns) if is_small else np.unique_inverse(patterns)[1]
     table = table.view(np.float64)
     with np.errstate(over="ignore"):
         single = table.astype(np.float32)

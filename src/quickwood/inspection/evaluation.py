@@ -94,7 +94,9 @@ def _evaluate(
     rows = TRAINING if model._learned_from(data) else TEST
     if oob or (oob is None and rows == TRAINING and getattr(model, "bootstrap", False)):
         advice = "To score other rows, leave oob out."
-        unseen, _ = recall(fitted_model(model, Bagged), X, y, sample_weight, groups, advice)
+        unseen, _ = recall(
+            fitted_model(model, Bagged), X, y, sample_weight, groups, advice, read=data
+        )
         rows, answers = OUT_OF_BAG, model._answers_for(unseen)
         if groups is None:
             groups = unseen.groups()

@@ -1,0 +1,143 @@
+"""Fit as the options say, holding rows out where a trustworthy score needs that."""
+
+import re
+import sys
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from ..analysis.thresholds import METRICS, choose_positive
+from ..estimators.forests import RandomForestClassifier, RandomForestRegressor
+from ..estimators.quantiles import RandomForestQuantileRegressor
+from ..files.columns import CATEGORIES, DATES, infer_column, read_each
+from ..files.reading import find_name
+from ..inspection.evaluation import evaluate
+from ..inspection.scores import Evaluation
+from ..workflows.families import Rows
+from ..workflows.search import OOBSearch
+from .dataset import Dataset
+from .holdout import USUAL_SHARE, Holdout, forward_folds, latest_rows, random_rows
+from .inputs import read_group_column
+from .options import FOREST_PARAMETERS
+
+
+@dataclass
+class Trained:
+    model: Any  # fitted on all rows
+    rows: Rows
+    positive: Any
+    tuned: dict[str, Any]
+    holdout: Holdout | None
+    held_out: Evaluation | None  # of a model that was fitted without those rows
+
+
+def train(data: Dataset, options: SimpleNamespace) -> Trained:
+    groups = read_group_column(data.table, options.group, data.file.conventions, data.X.index)
+    rows, forest = Rows(data.X, data.y, None, groups), _new_forest(data, options)
+    positive, holdout = _find_positive(data, options), _choose_holdout(data, rows, options)
+    tuned, score, limits = {}, None, None
+    if holdout:
+        past, test = (
+            rows.take(np.flatnonzero(~holdout.is_test)),
+            rows.take(np.flatnonzero(holdout.is_test)),
+        )
+        if options.tune:
+            tuned = _tune(forest, past, holdout)
+        _fit_and_decide(forest.set_params(**tuned), past, positive, options)
+        score = evaluate(forest, test.X, test.y, groups=test.groups, positive=positive)
+        if options.time and not data.is_classification:
+            limits = forest.calibrate_intervals(test.X, test.y, held_out=True)._interval_limits
+    _fit_and_decide(forest, rows, positive, options)
+    if limits is not None:  # out-of-bag rows would make intervals too narrow for the future
+        forest._interval_limits = limits
+    forest.target_name_, forest.group_name_ = data.target, options.group
+    forest.columns_with_gaps_ = np.flatnonzero(data.X.isna().any()).tolist()
+    return Trained(forest, rows, positive, tuned, holdout, score)
+
+
+def _new_forest(data: Dataset, options: SimpleNamespace) -> Any:
+    forest = (
+        RandomForestClassifier()
+        if data.is_classification
+        else RandomForestQuantileRegressor(default_quantiles="mean")
+    )
+    given = {
+        name: value for name in FOREST_PARAMETERS if (value := getattr(options, name)) is not None
+    }
+    for name in given.keys() - forest.get_params().keys():
+        raise ValueError(
+            f"--{name.replace('_', '-')} is for classes, but {data.target!r} is taken as a number."
+        )
+    forest.set_params(
+        **given,
+        n_jobs=options.threads,
+        random_state=options.seed,
+    )
+    forest._validate_params()
+    return forest
+
+
+def _find_positive(data: Dataset, options: SimpleNamespace) -> Any:
+    if options.positive is None and options.threshold is None:
+        return None
+    labels = {str(label): label for label in sorted(set(data.y.tolist()))}
+    if not data.is_classification or len(labels) != 2:
+        raise ValueError(
+            f"--positive and --threshold need two classes, but {data.target!r} has {len(labels):,} "
+            f"values."
+        )
+    if options.threshold not in {None, *METRICS} and not re.fullmatch(
+        r"0?\.\d+|0|1(\.0*)?", options.threshold
+    ):
+        raise ValueError(
+            f"--threshold takes a probability from 0 to 1, or one of {', '.join(METRICS)}."
+        )
+    if options.positive is None:
+        classes, counts = np.unique(data.y, return_counts=True)
+        return classes.tolist()[choose_positive(classes, counts, None)]
+    return labels[find_name(options.positive, list(labels), "class")]
+
+
+def _choose_holdout(data: Dataset, rows: Rows, options: SimpleNamespace) -> Holdout | None:
+    share = options.test_size or USUAL_SHARE
+    if options.time:
+        name, how = find_name(options.time, list(data.table)), data.file.conventions
+        reading = read_each(
+            [name], lambda _: infer_column(data.table[name].loc[data.X.index], how)
+        )[name]
+        holdout = None if reading.kind == CATEGORIES else latest_rows(reading.values, name, share)
+        if holdout is None:
+            raise ValueError(
+                f"--time needs dates or numbers that differ, which {name!r} does not hold."
+            )
+        return holdout
+    dates = [name for name in data.X if data.readings[name].kind == DATES]
+    if dates and not options.test_size:
+        name = max(dates, key=lambda each: data.X[each].count())
+        if holdout := latest_rows(data.X[name], name, share):
+            return holdout
+    if not (options.tune or options.test_size):
+        return None
+    return random_rows(
+        data.y if data.is_classification else None, rows.groups, share, options.seed, len(data.X)
+    )
+
+
+def _tune(forest: Any, past: Rows, holdout: Holdout) -> dict[str, Any]:
+    folds = None if holdout.times is None else forward_folds(holdout.times[~holdout.is_test])
+    # The mean of a quantile forest is that of a plain one, which can be cut.
+    plain = (
+        RandomForestClassifier() if hasattr(forest, "predict_proba") else RandomForestRegressor()
+    )
+    plain.set_params(**{name: getattr(forest, name) for name in plain.get_params()})
+    return OOBSearch(plain, cv=folds, refit=False).fit(*past).best_params_
+
+
+def _fit_and_decide(forest: Any, rows: Rows, positive: Any, options: SimpleNamespace) -> None:
+    forest.set_params(verbose=int(sys.stderr.isatty())).fit(*rows).set_params(verbose=0)
+    if options.threshold in METRICS:
+        forest.choose_threshold(rows.X, rows.y, options.threshold, positive=positive)
+    elif options.threshold is not None:
+        forest.set_threshold(float(options.threshold), positive)

@@ -9,11 +9,12 @@ import pandas as pd
 from ..kernels.language.memory import Array
 from ..table import values
 from ..table.column import WORDS, Column
-from .conventions import MISSING, WORDS_FOR_MISSING, AmbiguityError, Conventions
+from .conventions import MISSING, WORDS_FOR_MISSING, AmbiguityError, Conventions, key_of
 from .dates import read_dates
 from .numbers import TRUTHS, read_numbers
 
 NUMBERS, TRUE_OR_FALSE, DATES, CATEGORIES = "numbers", "true or false", "dates", "categories"
+SPACES = "[ \t\u00a0\u202f]+"
 STRAY_SHARE = 0.1  # of a column's cells: up to this many that do not fit are taken for slips
 
 
@@ -28,7 +29,8 @@ class Cells:
 
     def __init__(self, column: pd.Series, how: Conventions, holds_classes: bool = False) -> None:
         codes, distinct = pd.factorize(column)
-        texts = pd.Series(np.asarray(distinct, object), dtype="str").str.strip()
+        texts = pd.Series(np.asarray(distinct, object), dtype="str")
+        texts = texts.str.normalize("NFC").str.replace(SPACES, " ", regex=True).str.strip()
         gaps = MISSING | {text.strip().lower() for text in how.missing}
         is_gap = texts.str.lower().isin(gaps if holds_classes else gaps | WORDS_FOR_MISSING)
         merged, distinct = pd.factorize(texts.mask(is_gap))
@@ -141,7 +143,7 @@ def _matched(column: pd.Series, known: Column) -> pd.Series:
     """A spreadsheet drops a code's leading zeros, and people vary a word's case."""
 
     def loosely(text: Any) -> str:
-        return str(text).lstrip("0") if str(text).isdecimal() else str(text).casefold()
+        return str(text).lstrip("0") if str(text).isdecimal() else key_of(str(text))
 
     levels = pd.Series(known.levels, dtype=object)
     keys = levels.map(loosely)

@@ -1,9 +1,11 @@
 """How one file writes its values: what the user said, and what its columns have given away."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 MISSING = {"", "na", "n/a", "n.a.", "#n/a", "#na", "nan", "nat", "<na>", "null", "\\n", "?"}
+MISSING |= {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}  # a formula that failed
 # These mean a missing value too, except as a class to be predicted.
 WORDS_FOR_MISSING = {"none", "nil", "missing", "-", "--", "\u2013", "\u2014", "."}
 
@@ -28,4 +30,4 @@ class Conventions:
 
 def key_of(name: str) -> str:
     """Names that differ only in case, spaces or underscores are the same."""
-    return re.sub(r"[\s_]+", " ", name).strip().casefold()
+    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFC", name)).strip().casefold()

@@ -9,8 +9,8 @@ import pandas as pd
 from ..kernels.language.memory import Array
 from .conventions import AmbiguityError, Conventions
 
-SPACES = "'\u2019 \u00a0\u202f"
-CURRENCY = "[ \u00a0]?[$€£¥₹][ \u00a0]?"
+SPACES = "'\u2019 "
+CURRENCY = " ?[$€£¥₹] ?"
 TRUTHS = {"true": 1.0, "false": 0.0}
 
 
@@ -44,11 +44,13 @@ def _parse(texts: pd.Series, mark: str) -> Array:
     group, point = f"[{'.' if mark == ',' else ','}{SPACES}]", re.escape(mark)
     whole = rf"(?:[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}}|\d+)"
     bare = (
-        texts.str.replace(CURRENCY, "", regex=True)
+        texts.str.normalize("NFKC")
+        .str.replace(CURRENCY, "", regex=True)
         .str.replace("\u2212", "-")
         .str.replace(r"^\((.*)\)$", r"-\1", regex=True)  # as accountants write a loss
+        .str.replace(r"^(.*)-$", r"-\1", regex=True)
     )
-    is_percent, bare = bare.str.endswith("%").to_numpy(bool), bare.str.rstrip("% \u00a0")
+    is_percent, bare = bare.str.endswith("%").to_numpy(bool), bare.str.rstrip("% ")
     fits = bare.str.fullmatch(
         rf"[+-]?(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][+-]?\d+)?"
     ).to_numpy(bool)

@@ -1,0 +1,185 @@
+"""Files as people save them give the model of a clean one, or a message that settles the matter."""
+
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from commands import error_of, facts_of, run, table_of
+
+from quickwood.files import reading
+
+RNG = np.random.default_rng(0)
+TABLE = pd.DataFrame(
+    {
+        "town": RNG.choice(["Málaga", "Köln", "St. Ives, Cornwall", None], 60),
+        "zip": RNG.choice(["01234", "90210", "00501"], 60),
+        "income": np.where(np.arange(60) == 3, np.nan, (RNG.normal(size=60) * 9000).round(2)),
+        "joined": pd.Timestamp("2021-01-01") + pd.to_timedelta(RNG.integers(0, 900, 60), "D"),
+        "member": RNG.random(60) < 0.5,
+        "churn": RNG.choice(["none", "some"], 60),
+    }
+)
+CLEAN = TABLE.to_csv(index=False)
+
+
+def spelled(**columns):
+    changed = {name: TABLE[name].map(form, na_action="ignore") for name, form in columns.items()}
+    return TABLE.assign(**changed).to_csv(index=False)
+
+
+def dated(form):
+    return TABLE.to_csv(index=False, date_format=form)
+
+
+FORMS = {
+    "semicolons": TABLE.to_csv(index=False, sep=";", decimal=","),
+    "tabs": TABLE.to_csv(index=False, sep="\t"),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "UTF-16": TABLE.to_csv(index=False, sep="\t", lineterminator="\r\n").encode("utf-16"),
+    "Windows": CLEAN.encode("cp1252"),
+    "old Mac": CLEAN.replace("\n", "\r"),
+    "title": "Customers,,,,,\nExported:,today\n\n" + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n\n,,,,,\n"),
+    "note below": CLEAN + "\nSource: our books\n",
+    "header twice": CLEAN + CLEAN.partition("\n")[0],
+    "spaces": CLEAN.replace("income,", " income , ").replace("Köln", " Köln\u00a0"),
+    "trailing delimiters": CLEAN.replace("\n", ",\n"),
+    "index": TABLE.to_csv(),
+    **{
+        f"missing as {word}": TABLE.to_csv(index=False, na_rep=word)
+        for word in ("NA", "?", "-", "#DIV/0!")
+    },
+    "thousands": spelled(income="{:,}".format),
+    "thousands by dots": spelled(income=lambda x: f"{x:_}".replace(".", ",").replace("_", ".")),
+    "accounting": spelled(income=lambda x: f"(${-x:,})" if x < 0 else f"${x:,}"),
+    "trailing minus": spelled(income=lambda x: f"{-x}-" if x < 0 else x),
+    "capitals": spelled(member=lambda truth: str(truth).upper()),
+    **{
+        form: dated(form)
+        for form in (
+            "%d/%m/%Y",
+            "%m/%d/%y",
+            "%d.%m.%Y",
+            "%d-%b-%Y",
+            "%B %d, %Y",
+            "%Y-%m-%dT02:00:00+02:00",
+            "%m/%d/%Y 12:00 AM",
+        )
+    },
+}
+
+
+def model_of(path, *options):
+    run("fit", path, "--target", "CHURN ", "--model", "a.qwf", "--n-estimators", 9, *options)
+    return Path("a.qwf").read_bytes()
+
+
+def saved(content, name="table.csv"):
+    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return name
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_any_form_gives_the_same_model_and_predictions(form):
+    assert model_of(saved(FORMS[form])) == model_of(saved(CLEAN, "clean.csv"))
+    ours, expected = (table_of("predict", "a.qwf", name) for name in ("table.csv", "clean.csv"))
+    if form != "note below":
+        assert ours.iloc[:, -3:].equals(expected.iloc[:, -3:])
+
+
+def test_excel_and_parquet_give_the_same_model():
+    with pd.ExcelWriter("table.xlsx") as book:
+        pd.DataFrame({"About": ["our customers"]}).to_excel(book, sheet_name="Cover")
+        TABLE.to_excel(book, sheet_name="Data", index=False, startrow=2, startcol=1)
+    TABLE.astype({"town": "category"}).to_parquet("table.parquet")
+    assert model_of("table.xlsx") == model_of("table.parquet") == model_of(saved(CLEAN))
+
+
+def test_columns_are_read_as_what_they_are():
+    columns = facts_of("fit", saved(CLEAN), "-t", "churn")["columns"]
+    kinds = ["categories", "categories", "numbers", "dates", "true or false"]
+    assert [column["kind"] for column in columns.values()] == kinds
+
+
+@pytest.mark.parametrize(
+    ("content", "cause", "remedy"),
+    [
+        (
+            CLEAN.replace(str(TABLE["income"][5]), "ask Bo"),
+            "row 7 has 'ask Bo'",
+            ["--missing", "ask Bo"],
+        ),
+        (
+            CLEAN.replace(str(TABLE["income"][5]), "inf"),
+            "row 7 has 'inf'",
+            ["--categorical", "income"],
+        ),
+        (dated("%m/01/%Y"), "--date-order", ["--date-order", "mdy"]),
+        (spelled(income=lambda x: f"{abs(x) + 1000:,.0f}"), "--decimal", ["--decimal", "."]),
+        (CLEAN.replace('"', ""), "more cells than|Expected", None),
+        (CLEAN.replace("zip", "Town"), "2 columns named 'town'", None),
+        (CLEAN + 'Ely,"1', "EOF inside string", None),
+        (CLEAN.partition("\n")[0], "no rows", None),
+        ("", "it is empty", None),
+        (bytes(range(256)) * 9, "not text", None),
+    ],
+    ids=range(10),
+)
+def test_a_doubtful_file_is_refused_by_cause(content, cause, remedy):
+    message = error_of("fit", saved(content), "--target", "churn")
+    assert any(words in message for words in cause.split("|"))
+    if remedy:
+        assert model_of("table.csv", *remedy)
+
+
+def test_predicting_passes_cells_through_in_any_chunks(monkeypatch):
+    model_of(saved(CLEAN))
+    new = TABLE.assign(note='say "hi",\nthen go', code="007").astype(str).iloc[:, ::-1]
+    new.to_csv("new.csv", index=False)
+    whole = table_of("predict", "a.qwf", "new.csv", dtype=str)
+    assert whole[new.columns].fillna("").equals(new.fillna(""))
+    monkeypatch.setattr(reading.TableFile.chunks, "__defaults__", (50,))
+    assert table_of("predict", "a.qwf", "new.csv", dtype=str).equals(whole)
+    run("predict", "a.qwf", "new.csv", "--output", "new.parquet")
+    assert pd.read_parquet("new.parquet")["code"].tolist() == ["007"] * 60
+
+
+def test_codes_that_lost_their_zeros_and_words_in_capitals_are_known():
+    model_of(saved(CLEAN))
+    mangled = run("predict", "a.qwf", saved(spelled(zip=int, town=str.upper), "new.csv"))
+    assert mangled.stderr == ""
+    assert (
+        table_of("predict", "a.qwf", "new.csv")
+        .iloc[:, -3:]
+        .equals(table_of("predict", "a.qwf", "table.csv").iloc[:, -3:])
+    )
+
+
+def test_text_stays_text_in_spreadsheets():
+    model_of(saved(CLEAN))
+    texts = ["=1+1", "@SUM(A1)", "+cmd|x", "{=1}", "-5", "-1e-3", "-", "http://a.b", "007", "x"]
+    TABLE[:10].assign(**{"=note": texts}).to_csv("new.csv", index=False)
+    escaped = ["'" + text for text in texts[:3]] + texts[3:]
+    assert table_of("predict", "a.qwf", "new.csv")["'=note"].tolist() == escaped
+    run("predict", "a.qwf", "new.csv", "--output", "out.xlsx")
+    columns = {
+        cells[0].value: cells[1:] for cells in openpyxl.load_workbook("out.xlsx").active.columns
+    }
+    assert [(cell.value, cell.data_type, cell.hyperlink) for cell in columns["=note"]] == [
+        (text, "s", None) for text in texts
+    ]
+    assert (columns["income"][0].value, columns["zip"][0].value) == (
+        TABLE["income"][0],
+        TABLE["zip"][0],
+    )
+
+
+def test_a_late_fault_leaves_the_old_output_whole(monkeypatch):
+    model_of(saved(CLEAN))
+    monkeypatch.setattr(reading.TableFile.chunks, "__defaults__", (50,))
+    saved(CLEAN + "Ely,01234,oops,2021-01-01,true,none\n"), saved("old", "out.csv")
+    assert "row 62 has 'oops'" in error_of("predict", "a.qwf", "table.csv", "-o", "out.csv")
+    assert sorted(path.name for path in Path().iterdir()) == ["a.qwf", "out.csv", "table.csv"]
+    assert Path("out.csv").read_text() == "old"

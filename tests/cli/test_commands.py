@@ -182,7 +182,8 @@ def test_predict_counts_surprises_and_gives_reasons(model):
 def test_explain(model):
     assert next(iter(facts_of("explain", model, PENGUINS)["importances"])) == "bill_length_mm"
     assert (
-        next(iter(facts_of("explain", model, saved(TABLE[::2]))["importances"])) == "bill_length_mm"
+        next(iter(facts_of("explain", model, saved(TABLE.assign(year=2000)))["importances"]))
+        == "bill_length_mm"
     )
     row = facts_of("explain", model, PENGUINS, "--row", 5)
     expected = table_of("predict", model, PENGUINS)["probability_Adelie"][3]
@@ -247,3 +248,35 @@ def test_select_impute_cluster_and_outliers():
 def test_mistakes_are_named_in_a_line(model, arguments, cause):
     saved(TABLE.drop(columns="island"))
     assert cause in error_of(*arguments)
+
+
+def test_groups_hold_in_the_forward_score_too():
+    rng, who = np.random.default_rng(0), np.arange(600) // 6
+    table = pd.DataFrame(
+        {
+            "patient": who * 7 % 100 + 500,
+            "x": rng.normal(size=100)[who],
+            "y": rng.normal(size=100)[who],
+        }
+    )
+    table["day"] = pd.Timestamp("2020") + pd.to_timedelta(np.arange(600) % 6, "D")
+    assert "--group 'patient'" in " ".join(facts_of("fit", saved(table), "-t", "y")["warnings"])
+    scores = facts_of("fit", "table.csv", "-t", "y", "--group", "patient", "--test-size", 0.3)[
+        "scores"
+    ]
+    assert list(scores) == ["test", "forward", "out_of_bag"]
+    assert max(score["r2"]["value"] for score in scores.values()) < 0.3
+
+
+def test_years_are_no_ids_and_odd_targets_are_not_guessed_at():
+    table = pd.DataFrame({"year": range(1960, 2020), "grade": [1.5] * 30 + [2] * 30})
+    facts = facts_of("fit", saved(table), "-t", "grade", "--task", "classification", "-m", "a.qwf")
+    assert facts_of("evaluate", "a.qwf", "table.csv") == facts["scores"]["out_of_bag"]
+    table["grade"] = ["<LOD"] * 12 + [1, 2, 3] * 16
+    assert "80% are numbers" in error_of("fit", saved(table), "-t", "grade")
+
+
+def test_training_rows_in_another_order_are_not_taken_for_test_rows(model):
+    saved(TABLE.sample(200, random_state=0))
+    assert "About 100% of these rows were in training" in run("evaluate", model, "table.csv").stdout
+    assert "not held out" in error_of("explain", model, "table.csv")

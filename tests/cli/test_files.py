@@ -1,5 +1,6 @@
 """Files as people save them give the model of a clean one, or a message that settles the matter."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 from commands import error_of, facts_of, run, table_of
 
+import quickwood
 from quickwood.files import reading
 
 RNG = np.random.default_rng(0)
@@ -59,6 +61,7 @@ FORMS = {
     **{
         form: dated(form)
         for form in (
+            "%Y%m%d",
             "%d/%m/%Y",
             "%m/%d/%y",
             "%d.%m.%Y",
@@ -89,6 +92,7 @@ def test_any_form_gives_the_same_model_and_predictions(form):
         assert ours.iloc[:, -3:].equals(expected.iloc[:, -3:])
 
 
+@pytest.mark.filterwarnings("ignore:Reading the largest sheet")
 def test_excel_and_parquet_give_the_same_model():
     with pd.ExcelWriter("table.xlsx") as book:
         pd.DataFrame({"About": ["our customers"]}).to_excel(book, sheet_name="Cover")
@@ -159,7 +163,7 @@ def test_codes_that_lost_their_zeros_and_words_in_capitals_are_known():
 
 def test_text_stays_text_in_spreadsheets():
     model_of(saved(CLEAN))
-    texts = ["=1+1", "@SUM(A1)", "+cmd|x", "{=1}", "-5", "-1e-3", "-", "http://a.b", "007", "x"]
+    texts = ["=1+1", "@SUM(A1)", "+cmd|x", "{=1}", "-5", "-1e+3", "-", "http://a.b", "007", "x"]
     TABLE[:10].assign(**{"=note": texts}).to_csv("new.csv", index=False)
     escaped = ["'" + text for text in texts[:3]] + texts[3:]
     assert table_of("predict", "a.qwf", "new.csv")["'=note"].tolist() == escaped
@@ -183,3 +187,45 @@ def test_a_late_fault_leaves_the_old_output_whole(monkeypatch):
     assert "row 62 has 'oops'" in error_of("predict", "a.qwf", "table.csv", "-o", "out.csv")
     assert sorted(path.name for path in Path().iterdir()) == ["a.qwf", "out.csv", "table.csv"]
     assert Path("out.csv").read_text() == "old"
+
+
+def test_words_that_may_mean_a_gap_stay_levels_where_they_are_levels():
+    table = pd.DataFrame(
+        {"pool": ["None", "Big", ""] * 9, "region": ["NA", "EU", "AS"] * 9, "x": range(0, 81, 3)}
+    )
+    whole = table_of("impute", saved(table.to_csv(index=False)), keep_default_na=False)
+    assert whole[table["pool"] != ""].equals(table[table["pool"] != ""])
+    assert facts_of("fit", "table.csv", "-t", "region")["rows"] == 27
+
+
+def test_a_model_from_python_finds_its_own_levels():
+    X = pd.DataFrame(
+        {"word": ["None", "NA", " a", "a", "?"], "code": ["10", "20", "10", "20", "30"]}
+    )
+    quickwood.DecisionTreeRegressor().fit(X, range(5)).save("a.qwf")
+    X.astype({"code": float}).to_parquet("new.parquet")
+    for name in saved(X.to_csv(index=False, quoting=1)), "new.parquet":
+        assert table_of("predict", "a.qwf", name)["prediction"].tolist() == [0, 1, 2, 3, 4]
+
+
+def test_two_columns_under_an_unnamed_index():
+    assert facts_of("fit", saved(TABLE[["income", "churn"]].to_csv()), "-t", "churn")["rows"] == 60
+
+
+def test_any_parquet_column_passes_through():
+    zoned = TABLE["joined"].dt.tz_localize("Asia/Tokyo")
+    TABLE.assign(joined=zoned, tags=[[1, 2], [], None] * 20, age=zoned - zoned[0]).to_parquet(
+        "table.parquet"
+    )
+    model_of("table.parquet", "--ignore", "age")
+    expected = table_of("predict", "a.qwf", "table.parquet")
+    assert (
+        json.loads(run("predict", "a.qwf", "table.parquet", "--json").stdout.splitlines()[0])[
+            "tags"
+        ]
+        == "[1, 2]"
+    )
+    run("predict", "a.qwf", "table.parquet", "-o", "out.xlsx")
+    assert table_of("predict", "a.qwf", "out.xlsx")["probability_some"].equals(
+        expected["probability_some"]
+    )

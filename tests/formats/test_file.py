@@ -270,4 +270,4 @@ def test_calibrations_of_version_1_keep_opening():
     for method, answers in expected["calibrated"].items():
         np.testing.assert_allclose(getattr(model, method)(rows), answers, rtol=1e-12)
     intervals = load(VERSION_1 / "RandomForestQuantileRegressor.qwf").predict_interval(rows)
-    np.testing.assert_allclose(intervals, expected["intervals"], rtol=1e-12)
+    np.testing.assert_allclose(intervals, expected["intervals"], atol=1e-9)

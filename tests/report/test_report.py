@@ -36,7 +36,7 @@ def answers_of(report):
 
 
 def test_it_finds_what_drives_a_model_and_a_wrong_row():
-    y = np.where(np.arange(400) == 17, 30, SIGNAL)
+    y = np.where(np.arange(400) == 17, 14, SIGNAL)
     report = make_report(RandomForestRegressor(300, random_state=0).fit(X, y), pl.from_pandas(X), y)
     answers = answers_of(report)
     assert answers["Does it overfit?"] == "Not in a way that matters."

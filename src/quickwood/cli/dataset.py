@@ -15,6 +15,7 @@ from ..files.columns import (
     infer_column,
     read_as_categories,
     read_each,
+    without_words_for_gaps,
 )
 from ..files.conventions import key_of
 from ..files.reading import TableFile, find_name
@@ -24,9 +25,10 @@ from .inputs import open_file, with_target
 from .printing import MOST_LISTED
 
 ID_NAME = re.compile(
-    r"(?:^|[\W_])(?i:id|uuid|key|index|idx|no|nr|row|unnamed \d+)\.?$|[a-z]I[Dd]$|^#$"
+    r"(?:^|[\W_])(?i:id|uuid|key|no|nr)\.?$|[a-z]I[Dd]$|^(?i:#|index|idx|row|unnamed:? \d+)$"
 )
 LEAST_ROWS_FOR_IDS, UNIQUE_SHARE = 20, 0.95
+LONG_RUN = 250
 MOST_CLASSES = 1000
 
 
@@ -139,10 +141,11 @@ def read_dataset(options: SimpleNamespace, *, group: str | None = None) -> Datas
 
     def read(name: str) -> Reading:
         if name in as_categories:
-            return read_as_categories(rows[name], how, name == target)
-        return infer_column(rows[name], how, holds_classes=name == target)
+            return read_as_categories(rows[name], how)
+        return infer_column(rows[name], how)
 
     readings = read_each([name for name in table if name not in left_out], read)
+    readings = {name: without_words_for_gaps(each, how) for name, each in readings.items()}
     outcome = readings.pop(target) if target else None
     for name, reading in readings.items():
         if name not in kept and (reason := _reason_to_leave_out(name, reading)):
@@ -169,7 +172,9 @@ def _reason_to_leave_out(name: str, reading: Reading) -> str | None:
     is_named, is_long = bool(ID_NAME.search(name)), n_present >= LEAST_ROWS_FOR_IDS
     is_id = reading.kind == CATEGORIES and (is_named or is_long)
     if reading.kind == NUMBERS and not ((numbers := values.dropna().to_numpy(float)) % 1).any():
-        is_id = is_named or (is_long and np.ptp(numbers) < 1.2 * n_present)
+        # A short run that starts elsewhere is more likely years, or a measure in even steps.
+        is_run = is_long and np.ptp(numbers) < 1.2 * n_present
+        is_id = is_named or (is_run and (numbers.min() in (0, 1) or n_present >= LONG_RUN))
     return "a row id (--keep uses it)" if is_id else None
 
 
@@ -185,6 +190,11 @@ def _read_target(name: str, reading: Reading, task: str | None) -> tuple[Any, bo
                 f"The target {name!r} holds {reading.kind}, but must be numbers or classes."
             )
         y = y.astype(bool)
+    if "%" in reading.remark and task is None:
+        raise ValueError(
+            f"Of the target {name!r}, {reading.remark}. Correct those, or pass --missing for them, "
+            "or --task classification."
+        )
     distinct = pd.unique(y)
     if len(distinct) < 2:
         raise ValueError(f"The target {name!r} has only one value, so there is nothing to learn.")

@@ -5,16 +5,17 @@ import pandas as pd
 
 from ..analysis.out_of_bag import sample_rows
 from ..estimators.forests import RandomForestClassifier, RandomForestRegressor
-from ..files.columns import CATEGORIES, NUMBERS
 from ..inspection.evaluation import evaluate
 from ..inspection.importances import Importances
 from ..inspection.scores import Evaluation
+from ..kernels.language.memory import Array
 from .dataset import ID_NAME, Dataset
 from .training import Trained
 
 MOST_ROWS, N_SUSPECTS, N_TREES = 5000, 3, 20
 TOO_GOOD = 0.98  # AUC or R², from one column alone
 LEAST_SUBJECTS, MOST_ROWS_A_SUBJECT = 20, 50
+SHARED, SMOOTH = 0.75, 0.2  # a share of the variance, and a correlation between neighbours
 
 
 def find_doubts(
@@ -22,11 +23,11 @@ def find_doubts(
 ) -> list[str]:
     ids = _repeated_ids(data) if trained.rows.groups is None else []
     doubts = [*_duplicates(data), *ids, *_giveaways(data, ranking)]
-    if trained.holdout and trained.held_out and trained.held_out.falls_short_of(oob):
-        doubts.append(
-            f"The model does clearly worse on {trained.holdout.words} than out of bag. For such "
-            "rows, trust the lower score."
-        )
+    for holdout, score in trained.checks:
+        if score.falls_short_of(oob or trained.checks[0].score):
+            doubts.append(
+                f"The model does clearly worse on {holdout.words}. For such rows, trust that score."
+            )
     return doubts
 
 
@@ -48,34 +49,40 @@ def _duplicates(data: Dataset) -> list[str]:
 
 
 def _repeated_ids(data: Dataset) -> list[str]:
+    """Leaving an id out of the columns is no cure, since the others still tell its rows apart."""
+    unused = [name for name in data.table if name in data.left_out and ID_NAME.search(name)]
     doubts = []
-    for name, column in data.X.items():
-        kind, is_named = data.readings[name].kind, bool(ID_NAME.search(name))
-        if kind != CATEGORIES and not (kind == NUMBERS and is_named):
+    for name, column in [*data.X.items(), *data.table.loc[data.X.index, unused].items()]:
+        if column.dtype.kind in "bMm" or (
+            column.dtype.kind == "f" and (column.dropna()[:100] % 1).any()
+        ):
             continue
-        n_values = column.nunique()
-        size = column.count() / n_values
-        if size > 1.05 and (
-            n_values >= LEAST_SUBJECTS / 2
-            if is_named
-            else n_values >= LEAST_SUBJECTS
-            and size <= MOST_ROWS_A_SUBJECT
-            and _shares_targets(column, data.y)
+        codes, distinct = pd.factorize(column, sort=column.dtype.kind in "iuf")
+        size = np.count_nonzero(codes >= 0) / max(len(distinct), 1)
+        if size < 1.05 or len(distinct) < LEAST_SUBJECTS:
+            continue
+        if ID_NAME.search(name) or (
+            size <= MOST_ROWS_A_SUBJECT
+            and _acts_like_an_id(codes, data.y, column.dtype.kind in "iuf")
         ):
             doubts.append(
-                f"{name!r} looks like a repeated id, with {size:.1f} rows for each of {n_values:,} "
-                f"values. If the model is for new ones, the score flatters it: pass --group "
-                f"{name!r}."
+                f"{name!r} looks like a repeated id, with {size:.1f} rows for each of "
+                f"{len(distinct):,} values. If the model is for new ones, the score flatters it: "
+                f"pass --group {name!r}."
             )
     return doubts
 
 
-def _shares_targets(column: pd.Series, y: object) -> bool:
-    """Whether the column's values explain much more of the target than as many would by chance."""
-    target = pd.Series(y, column.index)
-    target = (target == target.mode()[0]).astype(float) if target.dtype.kind != "f" else target
-    within = ((target - target.groupby(column, observed=True).transform("mean")) ** 2).sum()
-    return bool(within / (column.count() - column.nunique()) < 0.75 * target.var())
+def _acts_like_an_id(codes: Array, y: Array, is_ordered: bool) -> bool:
+    """Whether rows of one value share their target, while neighbouring values do not."""
+    target = (y if y.dtype.kind == "f" else 1.0 * (y == pd.Series(y).mode()[0]))[codes >= 0]
+    codes, target = codes[codes >= 0], target - target.mean()
+    sizes = np.bincount(codes)
+    means = np.bincount(codes, target) / sizes
+    within = ((target - means[codes]) ** 2).sum() / (len(codes) - len(sizes))
+    pairs = np.sqrt(sizes[1:] * sizes[:-1]) @ (means[1:] * means[:-1])
+    is_smooth = is_ordered and pairs > SMOOTH * sizes @ means**2
+    return bool(within < SHARED * target.var() and not is_smooth)
 
 
 def _giveaways(data: Dataset, ranking: Importances) -> list[str]:

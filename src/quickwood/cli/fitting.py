@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
+from dataclasses import replace
 from types import SimpleNamespace
 
 import click
@@ -27,9 +28,8 @@ def fit(options: SimpleNamespace) -> None:
     if not options.as_json:
         click.echo(f"{data.summary()}\n\n{_describe_task(data, options)}")
     trained = train(data, options)
-    model, scores = trained.model, {}
-    if trained.holdout and trained.held_out:
-        scores["test" if trained.holdout.times is None else "forward"] = trained.held_out
+    model = trained.model
+    scores = {"test" if holdout.times is None else "forward": s for holdout, s in trained.checks}
     # Saving keeps only one core busy, so the scores are worked out meanwhile.
     with threads.in_background(model.save, filter(None, [options.model]), 1) as saved:
         if not options.tune:  # whose search has picked its settings by these very rows
@@ -52,7 +52,7 @@ def fit(options: SimpleNamespace) -> None:
     }
     paragraphs = [
         *_describe_choices(trained),
-        _compare(trained, *scores.values()),
+        _compare(trained, scores),
         _top_columns(ranking),
         *(textwrap.fill(f"Take care: {doubt}", 88) for doubt in doubts),
         "\n".join(f"Wrote {path}" for path in (options.model, options.report) if path),
@@ -65,14 +65,13 @@ def _write_report(
 ) -> None:
     from ..report.page import make_report
 
-    holdout, score = trained.holdout, trained.held_out
     report = make_report(
         trained.model,
         data.X,
         data.y,
         title=f"Predicting {data.target}",
         notes=doubts,
-        held_out=(holdout.words, score) if holdout and score else None,
+        held_out=next(((holdout.words, score) for holdout, score in trained.checks), None),
         positive=trained.positive,
     )
     report.save(options.report)
@@ -95,14 +94,17 @@ def _describe_choices(trained: Trained) -> Iterator[str]:
         yield f"It predicts {model.positive_class_} from a probability of {model.threshold_:.3g}."
 
 
-def _compare(trained: Trained, main: Evaluation, *others: Evaluation) -> str:
-    heading = "Scores out of bag, where each row is judged by the trees that never saw it"
-    if trained.holdout:
-        heading = f"Scores on {trained.holdout.words}, by a model that never saw them"
-    return (
-        f"{heading}.\n{main.about_classes}".strip()
-        + f"\n\n{main.table(others, indent=2)}\n\n{main.verdict}"
+def _compare(trained: Trained, scores: dict[str, Evaluation]) -> str:
+    lines = [
+        f"Scored on {holdout.words}, by a model that never saw them."
+        for holdout, _ in trained.checks
+    ]
+    lines += ["Out of bag, each row is scored by the trees that never saw it."] * (
+        OUT_OF_BAG in scores
     )
+    main, *others = (replace(score, rows=name.replace("_", " ")) for name, score in scores.items())
+    heading = "\n".join([*lines, main.about_classes]).strip()
+    return f"{heading}\n\n{main.table(others, indent=2)}\n\n{main.verdict}"
 
 
 def _top_columns(ranking: Importances) -> str:

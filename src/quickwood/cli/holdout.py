@@ -12,19 +12,31 @@ N_FOLDS = 3
 
 
 class Holdout(NamedTuple):
-    is_test: Array
+    past: Array  # the rows to learn from
+    test: Array
     words: str
     times: Array | None = None
 
 
-def latest_rows(column: pd.Series, name: str, share: float) -> Holdout | None:
+def latest_rows(column: pd.Series, groups: Array | None, share: float, seed: int) -> Holdout | None:
     """Rows of one time stay together, and those of no time are learned from."""
     times = pd.factorize(column, sort=True)[0]
     if times.max() < 1:
         return None
-    first = max(np.quantile(times[times >= 0], 1 - share, method="higher"), 1)
-    is_test = times >= first
-    return Holdout(is_test, f"the latest {is_test.sum():,} rows by {name!r}", times)
+    is_test = times >= max(np.quantile(times[times >= 0], 1 - share, method="higher"), 1)
+    is_past, whose = ~is_test, ""
+    if groups is not None and len(in_both := np.intersect1d(groups[is_past], groups[is_test])):
+        # A group that spans the cut gives either its earlier rows or its later ones.
+        tested = np.random.default_rng(seed).permutation(in_both)[::3]
+        is_past &= ~np.isin(groups, tested)
+        is_test &= ~np.isin(groups, np.setdiff1d(in_both, tested))
+        whose = " of other groups"
+    words = f"the latest {is_test.sum():,} rows{whose} by {column.name!r}"
+    return (
+        Holdout(np.flatnonzero(is_past), np.flatnonzero(is_test), words, times)
+        if is_past.any()
+        else None
+    )
 
 
 def random_rows(labels: Any, groups: Array | None, share: float, seed: int, n_rows: int) -> Holdout:
@@ -42,7 +54,9 @@ def random_rows(labels: Any, groups: Array | None, share: float, seed: int, n_ro
         )
     is_test = np.isin(units, order[is_chosen])
     return Holdout(
-        is_test, f"{is_test.sum():,} held-out rows" + " of other groups" * (groups is not None)
+        np.flatnonzero(~is_test),
+        np.flatnonzero(is_test),
+        f"{is_test.sum():,} held-out rows" + " of other groups" * (groups is not None),
     )
 
 

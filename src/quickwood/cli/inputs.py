@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..files.cells import Cells, is_text
 from ..files.columns import (
-    Cells,
-    is_text,
-    read_as,
     read_as_categories,
     read_each,
 )
 from ..files.conventions import Conventions, key_of
+from ..files.known import read_as
 from ..files.reading import TableFile, find_name
 from ..table.column import Column
 from ..table.values import NUMBER, TEXT
@@ -32,7 +31,7 @@ def with_target(table: pd.DataFrame, target: str, how: Conventions) -> pd.DataFr
     column = table[target]
     if not is_text(column):
         return table[(column.notna() & (column == column).fillna(False)).to_numpy(bool)]
-    is_kept, alone = Cells(column, how, holds_classes=True).codes >= 0, np.arange(len(table))
+    is_kept, alone = Cells(column, how).codes >= 0, np.arange(len(table))
     for _, other in table.drop(columns=target).items():
         alone = alone[other.to_numpy()[alone] == ""] if other.dtype == object else alone[:0]
     is_kept[alone if table.shape[1] > 2 else []] = False
@@ -61,7 +60,7 @@ def read_known_target(model: Any, column: pd.Series, how: Conventions) -> Any:
     labels = getattr(model, "classes_", np.zeros(0)).tolist()
     is_words = bool(labels) and isinstance(labels[0], str)
     known = Column(TEXT, tuple(labels)) if is_words else Column(NUMBER)
-    found = read_each([column.name], lambda _: read_as(column, known, how, True))[column.name]
+    found = read_each([column.name], lambda _: read_as(column, known, how))[column.name]
     return found.to_numpy(object if is_words else float)
 
 

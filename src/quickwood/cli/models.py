@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from .. import interchange
+from ..estimators.growing import Supervised
 from ..estimators.text import export_text
 from ..files.reading import find_name
 from ..formats.atomic import replacing
@@ -24,6 +25,8 @@ N_REASONS = 15
 
 def _read_known_rows(model: Any, options: SimpleNamespace) -> Rows:
     wanted, file = options.target or getattr(model, "target_name_", None), open_file(options)
+    if not isinstance(model, Supervised):
+        raise ValueError(f"{options.model} learned without a target, so there is none to compare.")
     if wanted is None:
         raise ValueError("The model does not know the name of its target. Pass --target.")
     table, how = file.whole(), file.conventions
@@ -58,6 +61,8 @@ def explain(options: SimpleNamespace) -> None:
         return
     X, y, _, groups = _read_known_rows(model, options)
     is_new = not model._learned_from(model._read_known(X, y))
+    if not (is_new or getattr(model, "bootstrap", False)):
+        raise ValueError("Every tree of this model saw all these rows. Pass a file of other rows.")
     ranking = importances(model, X, y, groups=groups, held_out=is_new)
     loss = "share of wrong votes" if is_classifier(model) else "squared error"
     say(

@@ -26,6 +26,8 @@ def open_model(options: SimpleNamespace) -> Any:
     model = load(options.model)
     if not hasattr(model, "predict") or model.n_outputs_ > 1:
         raise ValueError(f"{options.model} does not predict one column. Use it from Python.")
+    if np.ndim(getattr(model, "default_quantiles", 0.5)):
+        model.default_quantiles = 0.5
     if hasattr(model, "n_estimators"):
         model.n_jobs = options.threads
     return model
@@ -61,6 +63,7 @@ def predict(options: SimpleNamespace) -> None:
 
     write_table(predicted(), options.output, as_json=options.as_json)
     had_gaps = getattr(model, "columns_with_gaps_", [])
+    what = "new gap(s)" if hasattr(model, "columns_with_gaps_") else "gap(s)"
     for place, name in enumerate(model._schema.labels):
         if unseen[name]:
             click.echo(
@@ -68,7 +71,7 @@ def predict(options: SimpleNamespace) -> None:
                 err=True,
             )
         if gaps[name] and place not in had_gaps:
-            click.echo(f"Note: {name!r} has {gaps[name]:,} new gap(s).", err=True)
+            click.echo(f"Note: {name!r} has {gaps[name]:,} {what}.", err=True)
     if options.output:
         click.echo(f"Wrote {n_rows['all']:,} rows to {options.output}", err=True)
 
@@ -95,8 +98,7 @@ def _answer(model: Any, X: pd.DataFrame, options: SimpleNamespace) -> dict[str, 
             f"probability_{label}": p for label, p in zip(model.classes_, chances.T, strict=True)
         }
     else:
-        chosen, found = None, model.predict(X)
-        added = {"prediction": found if found.ndim == 1 else model.predict(X, 0.5)}
+        chosen, added = None, {"prediction": model.predict(X)}
         if model._interval_limits is not None:
             added["lower"], added["upper"] = model.predict_interval(X, options.coverage).T
     return added | (_reasons(model, X, chosen, options.reasons) if options.reasons else {})

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..estimators.forests import RandomForestClassifier, RandomForestRegressor
 from ..estimators.unsupervised import IsolationForest
-from ..files.columns import is_text
+from ..files.cells import is_text
 from ..files.writing import check_suffix, write_table
 from ..inspection.evaluation import evaluate
 from ..inspection.neighbours import outlier_scores

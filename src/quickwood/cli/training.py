@@ -4,7 +4,7 @@ import re
 import sys
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,38 +23,40 @@ from .inputs import read_group_column
 from .options import FOREST_PARAMETERS
 
 
+class Check(NamedTuple):
+    holdout: Holdout
+    score: Evaluation  # of a model that was fitted without those rows
+
+
 @dataclass
 class Trained:
     model: Any  # fitted on all rows
     rows: Rows
     positive: Any
     tuned: dict[str, Any]
-    holdout: Holdout | None
-    held_out: Evaluation | None  # of a model that was fitted without those rows
+    checks: list[Check]  # the one to trust comes first
 
 
 def train(data: Dataset, options: SimpleNamespace) -> Trained:
     groups = read_group_column(data.table, options.group, data.file.conventions, data.X.index)
     rows, forest = Rows(data.X, data.y, None, groups), _new_forest(data, options)
-    positive, holdout = _find_positive(data, options), _choose_holdout(data, rows, options)
-    tuned, score, limits = {}, None, None
-    if holdout:
-        past, test = (
-            rows.take(np.flatnonzero(~holdout.is_test)),
-            rows.take(np.flatnonzero(holdout.is_test)),
+    positive, holdouts = _find_positive(data, options), _choose_holdouts(data, rows, options)
+    tuned, checks, limits = _tune(forest, rows, holdouts[0]) if options.tune else {}, [], None
+    forest.set_params(**tuned)
+    for holdout in holdouts:
+        _fit_and_decide(forest, rows.take(holdout.past), positive, options)
+        X, y, _, tested_groups = rows.take(holdout.test)
+        checks.append(
+            Check(holdout, evaluate(forest, X, y, groups=tested_groups, positive=positive))
         )
-        if options.tune:
-            tuned = _tune(forest, past, holdout)
-        _fit_and_decide(forest.set_params(**tuned), past, positive, options)
-        score = evaluate(forest, test.X, test.y, groups=test.groups, positive=positive)
         if options.time and not data.is_classification:
-            limits = forest.calibrate_intervals(test.X, test.y, held_out=True)._interval_limits
+            limits = forest.calibrate_intervals(X, y, held_out=True)._interval_limits
     _fit_and_decide(forest, rows, positive, options)
     if limits is not None:  # out-of-bag rows would make intervals too narrow for the future
         forest._interval_limits = limits
     forest.target_name_, forest.group_name_ = data.target, options.group
     forest.columns_with_gaps_ = np.flatnonzero(data.X.isna().any()).tolist()
-    return Trained(forest, rows, positive, tuned, holdout, score)
+    return Trained(forest, rows, positive, tuned, checks)
 
 
 def _new_forest(data: Dataset, options: SimpleNamespace) -> Any:
@@ -100,39 +102,37 @@ def _find_positive(data: Dataset, options: SimpleNamespace) -> Any:
     return labels[find_name(options.positive, list(labels), "class")]
 
 
-def _choose_holdout(data: Dataset, rows: Rows, options: SimpleNamespace) -> Holdout | None:
-    share = options.test_size or USUAL_SHARE
+def _choose_holdouts(data: Dataset, rows: Rows, options: SimpleNamespace) -> list[Holdout]:
+    how = rows.groups, options.test_size or USUAL_SHARE, options.seed
     if options.time:
-        name, how = find_name(options.time, list(data.table)), data.file.conventions
-        reading = read_each(
-            [name], lambda _: infer_column(data.table[name].loc[data.X.index], how)
-        )[name]
-        holdout = None if reading.kind == CATEGORIES else latest_rows(reading.values, name, share)
-        if holdout is None:
-            raise ValueError(
-                f"--time needs dates or numbers that differ, which {name!r} does not hold."
-            )
-        return holdout
-    dates = [name for name in data.X if data.readings[name].kind == DATES]
-    if dates and not options.test_size:
-        name = max(dates, key=lambda each: data.X[each].count())
-        if holdout := latest_rows(data.X[name], name, share):
-            return holdout
-    if not (options.tune or options.test_size):
-        return None
-    return random_rows(
-        data.y if data.is_classification else None, rows.groups, share, options.seed, len(data.X)
-    )
+        name, conventions = find_name(options.time, list(data.table)), data.file.conventions
+        column = data.table[name].loc[data.X.index]
+        reading = read_each([name], lambda _: infer_column(column, conventions))[name]
+        if reading.kind != CATEGORIES and (
+            latest := latest_rows(reading.values.rename(name), *how)
+        ):
+            return [latest]
+        raise ValueError(
+            f"--time needs dates or numbers that differ, which {name!r} does not hold."
+        )
+    dates = [data.X[name] for name in data.X if data.readings[name].kind == DATES]
+    latest = latest_rows(max(dates, key=lambda each: each.count()), *how) if dates else None
+    holdouts = [latest] if latest else []
+    if options.test_size or (options.tune and not latest):
+        labels = data.y if data.is_classification else None
+        holdouts.insert(0, random_rows(labels, *how, len(data.X)))
+    return holdouts
 
 
-def _tune(forest: Any, past: Rows, holdout: Holdout) -> dict[str, Any]:
-    folds = None if holdout.times is None else forward_folds(holdout.times[~holdout.is_test])
+def _tune(forest: Any, rows: Rows, holdout: Holdout) -> dict[str, Any]:
+    is_by_time = holdout.times is not None and rows.groups is None
+    folds = forward_folds(np.asarray(holdout.times)[holdout.past]) if is_by_time else None
     # The mean of a quantile forest is that of a plain one, which can be cut.
     plain = (
         RandomForestClassifier() if hasattr(forest, "predict_proba") else RandomForestRegressor()
     )
     plain.set_params(**{name: getattr(forest, name) for name in plain.get_params()})
-    return OOBSearch(plain, cv=folds, refit=False).fit(*past).best_params_
+    return OOBSearch(plain, cv=folds, refit=False).fit(*rows.take(holdout.past)).best_params_
 
 
 def _fit_and_decide(forest: Any, rows: Rows, positive: Any, options: SimpleNamespace) -> None:

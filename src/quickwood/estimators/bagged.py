@@ -17,6 +17,7 @@ from ..kernels.language.memory import Array
 from ..learn.bags import Bagging
 from ..learn.sampling import plan_bags
 from ..learn.settings import Settings
+from ..table.overlap import sketch_rows
 from ..table.training import TrainingSet
 from .ensemble import Ensemble
 from .growing import Count, Supervised
@@ -81,6 +82,7 @@ class Bagged(Supervised, Ensemble):
             self.__dict__.pop(name, None)
         if self.oob_score:
             self._score_out_of_bag(data)
+        self._sketch = sketch_rows(data)
         self._finish_fit(data)
 
     def _finish_fit(self, data: TrainingSet) -> None:

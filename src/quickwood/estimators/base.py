@@ -32,12 +32,13 @@ from .parameters import Seed, with_parameters
 
 
 class Calibrated:
-    """The `TABLES` that a forest may learn from rows that its trees did not see."""
+    """The `TABLES` that a forest may keep beside its trees."""
 
     _calibration: Any = None
     _decision: Any = None  # a threshold, and the number of the class that it is for
     _set_limits: Any = None
     _interval_limits: Any = None
+    _sketch: Any = None
 
 
 @with_parameters
@@ -189,6 +190,7 @@ class Model(Calibrated, BaseEstimator, metaclass=ABCMeta):
         self.__dict__.update(
             {name: fitted.attributes[name] for name in ATTRIBUTES if name in fitted.attributes}
         )
+        self._sketch = fitted.tables.get("sketch")
         self._note_outputs(len(fitted.forest.output_sizes), fitted.classes)
 
     def _note_outputs(self, n_outputs: int, classes: list[Array] | None) -> None:

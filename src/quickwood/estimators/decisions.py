@@ -245,9 +245,9 @@ class Deciding(Classifier, Bagged):
             "decision": (2,),
             "set_limits": (n_classes, len(COVERAGES)),
         }
-        for name, table in fitted.tables.items():
+        for name in shapes.keys() & fitted.tables.keys():
             self._need_one_output()
-            setattr(self, f"_{name}", table.reshape(shapes[name]))
+            setattr(self, f"_{name}", fitted.tables[name].reshape(shapes[name]))
         if self._decision is not None:
             require(n_classes == 2 and self._decision[1] in {0, 1}, "its threshold has no class")
         if self._calibration is not None:

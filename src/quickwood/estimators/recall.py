@@ -10,6 +10,7 @@ from ..analysis.out_of_bag import Unseen
 from ..kernels.language.memory import Array
 from ..learn.replay import BagWeights
 from ..table.groups import read_groups
+from ..table.overlap import MOSTLY, share_seen
 from ..table.training import TrainingSet
 from ..table.weights import combine_weights
 from .bagged import NEEDS_BAGS, Bagged
@@ -104,4 +105,9 @@ def unseen_rows(
     data = model._read_known(X, y, sample_weight)
     if model._learned_from(data):
         raise ValueError("These are the training rows, not held-out ones: drop held_out=True.")
+    if (share := share_seen(model._sketch, data)) > MOSTLY:
+        raise ValueError(
+            f"About {share:.0%} of these rows were in training, so they are not held out. Pass "
+            "other rows, or all the training rows in their order."
+        )
     return Unseen(model._voters(), None, data.X, model.n_jobs), data

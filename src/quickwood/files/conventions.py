@@ -2,11 +2,11 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 MISSING = {"", "na", "n/a", "n.a.", "#n/a", "#na", "nan", "nat", "<na>", "null", "\\n", "?"}
 MISSING |= {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}  # a formula that failed
-# These mean a missing value too, except as a class to be predicted.
+# These mean a missing value among numbers and dates, but may be real levels of a category.
 WORDS_FOR_MISSING = {"none", "nil", "missing", "-", "--", "\u2013", "\u2014", "."}
 
 
@@ -26,6 +26,7 @@ class Conventions:
 
     seen_decimal: str | None = None
     seen_date_order: str | None = None
+    seen_missing: set[str] = field(default_factory=set)
 
 
 def key_of(name: str) -> str:

@@ -17,16 +17,17 @@ DATE = (
     r"(?:[t ,]+(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
     r" ?(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)?)?$"
 )
+COMPACT = r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-2]\d|3[01])"
+MONTH_ALONE = r"((?:19|20)\d\d[-/](?:0[1-9]|1[0-2]))"
 GLANCE = 50
 CENTURY_TURN = 69  # as POSIX reads a year of two digits
 
 
 def read_dates(texts: pd.Series, how: Conventions) -> Array:
     """NaT for a text that is no date. A time with a zone becomes UTC."""
-    nothing = np.full(len(texts), np.datetime64("NaT", "us"))
-    if not texts[:GLANCE].str.lower().str.extract(DATE)["a"].notna().any():
-        return nothing
-    parts = texts.str.lower().str.extract(DATE)
+    if _take_apart(texts[:GLANCE])["a"].isna().all():
+        return np.full(len(texts), np.datetime64("NaT", "us"))
+    parts = _take_apart(texts)
     readings = {order: _days(parts, order) for order in ("dmy", "mdy")}
     counts = {order: np.count_nonzero(~np.isnat(days)) for order, days in readings.items()}
     if how.date_order or np.array_equal(readings["dmy"], readings["mdy"], equal_nan=True):
@@ -41,6 +42,15 @@ def read_dates(texts: pd.Series, how: Conventions) -> Array:
             f"{example!r} may start with the day or the month. Pass --date-order dmy or mdy"
         )
     return _days(parts, order) + _clock(parts)
+
+
+def _take_apart(texts: pd.Series) -> pd.DataFrame:
+    spelled_out = texts.str.replace(f"^{COMPACT}$", r"\1-\2-\3", regex=True)
+    return (
+        spelled_out.str.replace(f"^{MONTH_ALONE}$", r"\1-01", regex=True)
+        .str.lower()
+        .str.extract(DATE)
+    )
 
 
 def _days(parts: pd.DataFrame, order: str) -> Array:

@@ -32,7 +32,10 @@ def find_delimiter(text: str) -> str:
 
 def find_header(head: Rows) -> int:
     """The first row that is about as full as any, so that titles and notes above it are passed."""
-    counts = [sum(bool(cell.strip()) for cell in row) for row in head]
+    # A column of row names often has no name itself.
+    counts = [
+        sum(bool(cell.strip()) for cell in row[1:]) + any(map(str.strip, row)) for row in head
+    ]
     if not any(counts):
         raise ValueError("it is empty")
     least = max(math.ceil(0.7 * max(counts)), min(2, max(counts)))

@@ -57,6 +57,11 @@ class TableFile:
         batches = file.iter_batches(max(n_cells // max(len(columns), 1), 1), columns=columns)
         for batch in batches if file.metadata.num_rows else [file.read(columns)]:
             chunk = batch.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+            for field, array in zip(batch.schema, batch.columns, strict=True):
+                if field.type.num_fields:  # a list or a record
+                    chunk[field.name] = pd.array(
+                        [v if v is None else str(v) for v in array.to_pylist()], "str"
+                    )
             chunk.columns, chunk.index = name_columns(columns), range(first, first + len(chunk))
             first += len(chunk)
             yield chunk
@@ -72,6 +77,10 @@ class TableFile:
             raise ValueError(f"it is no spreadsheet, or a damaged one ({error})") from None
         # A cover sheet or a page of notes has few cells.
         wanted = self.conventions.sheet or max(sheets, key=lambda name: sheets[name].size)
+        if not self.conventions.sheet and sum(not each.empty for each in sheets.values()) > 1:
+            warnings.warn(
+                f"Reading the largest sheet, {wanted!r}. --sheet picks another.", stacklevel=1
+            )
         self.conventions.sheet = find_name(wanted, list(sheets), "sheet")
         cells = sheets[self.conventions.sheet].astype(object).fillna("")
         row = self._find_header(cells[:HEAD_ROWS].to_numpy().tolist())
@@ -136,7 +145,8 @@ def _tidied(cells: pd.DataFrame, header: list[str]) -> pd.DataFrame:
                 "around text that holds the delimiter, or pass --delimiter or --header-row"
             )
     cells = cells.iloc[:, : len(header)].set_axis(name_columns(header), axis=1)
-    empty, copies = cells.index, cells.index
+    # In a table of one column, an empty row is a missing value.
+    empty, copies = cells.index[: None if len(header) > 1 else 0], cells.index
     for (_, column), name in zip(cells.items(), header, strict=True):
         empty = (
             empty[[not cell.strip() for cell in column[empty].tolist()]] if len(empty) else empty

@@ -1,24 +1,24 @@
 """Write chunks of rows to standard output, or to a file that appears only once it is whole."""
 
 import json
+import math
 import sys
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, TextIO
 
-import numpy as np
 import pandas as pd
 
 from ..formats.atomic import replacing
-from .columns import is_text
+from .cells import is_text
 from .reading import PARQUET
 
 SUFFIXES = ".csv", ".tsv", ".txt", ".xlsx", *PARQUET
 MOST_EXCEL_ROWS, MOST_EXCEL_COLUMNS, MOST_EXCEL_TEXT = 2**20 - 1, 2**14, 2**15 - 1
 # What a spreadsheet would run on opening a CSV file. A signed number or a lone dash is harmless.
-FORMULA = r"\s*(?:[=@]|[+-].*[A-DF-Za-df-z(|!=+*/])"
+FORMULA = r"\s*(?:[=@]|[+-](?:.*[A-DF-Za-df-z(|!=*/]|.*[^eE][+]))"
 PLAIN_NUMBER = r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?|"
+PLAIN_DATE = r"(?:19|20)\d\d-\d\d-\d\d(?: \d\d:\d\d:\d\d)?|"
 
 Chunks = Iterable[pd.DataFrame]
 
@@ -65,9 +65,12 @@ def _write_text(chunks: Chunks, file: TextIO, delimiter: str) -> None:
 
 def _write_json(chunks: Chunks) -> None:
     for chunk in chunks:
-        is_known = chunk.notna() & ~chunk.isin([np.inf, -np.inf])
-        for row in chunk.astype(object).where(is_known, None).to_dict("records"):
-            print(json.dumps(row, default=str))
+        for row in chunk.astype(object).where(chunk.notna(), None).to_dict("records"):
+            known = {
+                n: None if isinstance(v, float) and not math.isfinite(v) else v
+                for n, v in row.items()
+            }
+            print(json.dumps(known, default=str))
 
 
 def _write_parquet(chunks: Chunks, path: Path) -> None:
@@ -102,7 +105,7 @@ def _write_excel(chunks: Chunks, path: Path) -> None:
         sheet = book.add_worksheet()
         sheet.add_write_handler(str, _write_as_text)
         for place, (name, column) in enumerate(pd.concat(kept).items()):
-            cells = _numbers_if_all(column).astype(object)
+            cells = _for_excel(column).astype(object)
             sheet.write_column(0, place, [name, *cells.where(cells.notna(), None)])
         sheet.freeze_panes(1, 0)
 
@@ -115,9 +118,17 @@ def _write_as_text(sheet: Any, row: int, place: int, text: str, *_: Any) -> int:
     return sheet.write_string(row, place, text) if text else 0
 
 
-def _numbers_if_all(column: pd.Series) -> pd.Series:
-    """A CSV file's numbers should be numbers in Excel, but a code must keep its leading zeros."""
-    with suppress(AttributeError):
-        if is_text(column) and column.str.fullmatch(PLAIN_NUMBER).all():
-            return column.replace("", None).astype(float)
-    return column
+def _for_excel(column: pd.Series) -> pd.Series:
+    """Plain numbers and dates become such, but a code must keep its leading zeros."""
+    column = column.infer_objects()
+    if is_text(column) and column.str.fullmatch(PLAIN_NUMBER).all():
+        return column.replace("", None).astype(float)
+    if is_text(column) and column.str.fullmatch(PLAIN_DATE).all():
+        dates = pd.to_datetime(column, format="ISO8601", errors="coerce")
+        return dates.astype(object).where(dates.notna(), column)
+    # Excel knows no zones, and a time without one is read back as UTC.
+    return (
+        column.dt.tz_convert("UTC")
+        if column.dtype.kind == "M" and getattr(column.dt, "tz", None)
+        else column
+    )

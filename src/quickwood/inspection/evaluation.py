@@ -16,6 +16,7 @@ from ..estimators.recall import recall
 from ..forest.predict import by_output
 from ..kernels.language.memory import Array
 from ..table.groups import read_groups
+from ..table.overlap import share_seen
 from .models import fitted_model
 from .scores import OUT_OF_BAG, TEST, TRAINING, Evaluation, Score
 
@@ -40,8 +41,8 @@ def evaluate(
     ----------
     oob : bool or None
         Whether X and y are the training rows, to be judged by the trees that did not see them.
-        None does so whenever it can, and the result says what it did. Training rows are known only
-        when they are all there, in the same order.
+        None does so whenever it can, and the result says what it did. That takes all the training
+        rows, in their order.
 
     train : (X, y), or with sample_weight and groups after those
         The training rows, to show the gap between them and X, and to say whether it matters.
@@ -102,6 +103,7 @@ def _evaluate(
             groups = unseen.groups()
     else:
         answers = model._answers_for(Unseen(model._voters(), None, data.X, model.n_jobs))
+    seen = share_seen(model._sketch, data) if rows == TEST else 0.0
     kept = np.flatnonzero(data.counted & ~np.isnan(answers[:, 0]))
     if not len(kept):
         raise ValueError("Every tree saw every row, so none can be scored. Grow more trees.")
@@ -112,7 +114,9 @@ def _evaluate(
     if not data.targets.classes:
         guesses = answers[kept, output], np.full(len(kept), sample.weights @ truth)
         scores = _compare(sample, *(of_values(sample, truth, guess) for guess in guesses))
-        return Evaluation(rows, len(kept), scores, kept, weights, truth, guesses[0])
+        return Evaluation(
+            rows, len(kept), scores, kept, weights, truth, guesses[0], share_seen=seen
+        )
     classes, counts = data.targets.classes[output], None if data.weights is None else weights
     guess = model._decide(answers[kept])[:, output]
     shares = by_output(model._forest, model._probabilities(answers[kept]))[output]
@@ -131,6 +135,7 @@ def _evaluate(
         dict(zip(classes.tolist(), by_class, strict=True)),
         confusion.reshape(len(classes), -1),
         None if index is None else classes.tolist()[index],
+        share_seen=seen,
     )
 
 

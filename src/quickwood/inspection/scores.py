@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from ..kernels.language.memory import Array
+from ..table.overlap import NOTICEABLY
 from .text import show_number, tabulate
 
 TEST, OUT_OF_BAG, TRAINING = "test", "out-of-bag", "training"
@@ -65,6 +66,7 @@ class Evaluation:
     positive: Any = None
     train: "Evaluation | None" = None
     oob: "Evaluation | None" = None
+    share_seen: float = 0.0  # an estimate of how many test rows were in training too
 
     def __getattr__(self, name: str) -> Score:
         if name not in vars(self).get("scores", ()):
@@ -83,8 +85,16 @@ class Evaluation:
     @property
     def beats_guessing(self) -> bool:
         """Whether the model is clearly better than the baseline."""
-        score = self.scores[self._headline]
-        return score - score.baseline > CLEAR * score.error and self._headline != "mae"
+        # A few wild targets make R² uncertain, however good the other predictions are.
+        leads = [
+            s - s.baseline - CLEAR * s.error
+            for s in [self.scores[self._headline]]
+            if self._headline != "mae"
+        ]
+        leads += [
+            s.baseline - s - CLEAR * s.error for name, s in self.scores.items() if name == "mae"
+        ]
+        return any(lead > 0 for lead in leads)
 
     @property
     def gap_matters(self) -> bool | None:
@@ -107,6 +117,11 @@ class Evaluation:
         """What the scores mean, in plain words."""
         if self.rows == TRAINING:
             return "The model learned from these rows, so these scores say little about new ones."
+        if self.share_seen > NOTICEABLY:
+            return (
+                f"About {self.share_seen:.0%} of these rows were in training too, which flatters "
+                "these scores. Use other rows, or all the training rows in their order."
+            )
         clearly = "clearly" if self.beats_guessing else "not clearly"
         return f"The model is {clearly} better than guessing. {self.about_gap}".strip()
 
@@ -153,7 +168,12 @@ class Evaluation:
 
     def to_dict(self) -> dict[str, Any]:
         """The scores as plain lists, dicts and numbers."""
-        facts = {"rows": self.rows, "n_rows": self.n_rows, **as_dicts(self.scores)}
+        facts = {
+            "rows": self.rows,
+            "n_rows": self.n_rows,
+            "verdict": self.verdict,
+            **as_dicts(self.scores),
+        }
         if self.confusion_matrix is None:
             return facts
         return facts | {

@@ -1,5 +1,6 @@
 """Pictures of how one thing changes with another."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,10 @@ def partial_dependence(found: Dependence, output: Any = None, ax: Axes | None = 
     >>> model = quickwood.RandomForestRegressor().fit(X, y)
     >>> ax = partial_dependence(quickwood.partial_dependence(model, X, 0, kind="both"))
     """
+    in_seconds = [
+        g / np.timedelta64(1, "s") if g.dtype.kind == "m" else g for g in found.grid_values
+    ]
+    found = replace(found, grid_values=in_seconds)
     names, grid = found.output_names or ["prediction"], found.grid_values[0]
     moves = np.ptp(found.average.reshape(len(names), -1), axis=1)
     shown = np.sort(

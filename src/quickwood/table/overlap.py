@@ -1,0 +1,42 @@
+"""Tell how many of some rows were in training, from the hashes of a few training rows.
+
+Those with the lowest hashes are a random sample, and the same one in any order and any subset.
+"""
+
+import numpy as np
+
+from ..kernels.language.memory import Array
+from .training import TrainingSet
+
+SKETCH_SIZE, MOST_COLUMNS, LEAST_EVIDENCE = 64, 32, 3
+NOTICEABLY, MOSTLY = 0.2, 0.5  # shares of the rows; a few repeat by chance in many tables
+MIX = np.uint32(0x9E3779B1)
+
+
+def _hash_rows(data: TrainingSet) -> Array:
+    """As float32, which a copy of the rows may have been cast to."""
+    hashes = np.zeros(data.X.shape[0], np.uint32)
+    with np.errstate(over="ignore"):
+        for column in *data.X.T[:: data.X.shape[1] // MOST_COLUMNS + 1], *data.targets.columns:
+            hashes += np.where(column == column, column, 0).astype(np.float32).view(np.uint32)
+            hashes *= MIX
+            hashes ^= hashes >> 15
+    return hashes * MIX
+
+
+def sketch_rows(data: TrainingSet) -> Array | None:
+    """None if rows repeat so often that meeting one again would mean nothing."""
+    if not isinstance(data.X, np.ndarray):
+        return None
+    lowest = np.sort(_hash_rows(data))[: 16 * SKETCH_SIZE]
+    distinct = np.unique(lowest)
+    return distinct[:SKETCH_SIZE].astype(float) if len(distinct) > 0.9 * len(lowest) else None
+
+
+def share_seen(sketch: Array | None, data: TrainingSet) -> float:
+    """0 if there is too little to tell by."""
+    if sketch is None or not isinstance(data.X, np.ndarray):
+        return 0.0
+    hashes = _hash_rows(data)
+    is_seen = np.isin(hashes[hashes <= sketch.max(initial=0)], sketch)
+    return float(is_seen.mean()) if is_seen.sum() >= LEAST_EVIDENCE else 0.0

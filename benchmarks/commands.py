@@ -7,11 +7,11 @@ import tempfile
 from pathlib import Path
 
 from . import data
-from .harness import chosen, print_heading, print_row, race, seconds
+from .harness import best_of, chosen, print_heading, print_row, race, seconds
 
 LIBRARY_FIT = """
 import pandas, quickwood
-X = pandas.read_parquet("table.parquet")
+X = pandas.read_csv("table.csv")
 model = quickwood.RandomForestClassifier(random_state=0).fit(X.drop(columns="target"), X["target"])
 """
 MANY_ROWS = 10_000_000
@@ -29,15 +29,18 @@ def python(folder, *arguments):
 def time_fits(folder, options):
     table, y = data.load_table(options.data, "flights")
     table.assign(target=y).to_csv(folder / "table.csv", index=False)
-    table.assign(target=y).to_parquet(folder / "table.parquet")
     fit = "-m", "quickwood", "fit", "table.csv", "--target", "target"
     commands = {
-        "`--help`": ("-m", "quickwood", "--help"),
         "the library's fit": ("-c", LIBRARY_FIT),
         "`fit`": fit,
+        "the library's fit and save": ("-c", LIBRARY_FIT + "model.save('model.qwf')"),
+        "`fit --model`": (*fit, "--model", "model.qwf"),
         "`fit --report`": (*fit, "--report", "report.html"),
     }
-    times = race({name: lambda a=a: python(folder, *a) for name, a in commands.items()}, 12)
+    jobs = {name: lambda a=a: python(folder, *a) for name, a in commands.items()}
+    times = {"`--help`": best_of(lambda: python(folder, "-m", "quickwood", "--help"))} | race(
+        jobs, 22
+    )
     print_heading(*(f"{name}, s" for name in times))
     print_row(*times.values())
 

@@ -29,6 +29,7 @@ ID_NAME = re.compile(
 )
 LEAST_ROWS_FOR_IDS, UNIQUE_SHARE = 20, 0.95
 LONG_RUN = 250
+GLANCE = 2000  # rows, which settle most columns
 MOST_CLASSES = 1000
 
 
@@ -164,6 +165,8 @@ def _reason_to_leave_out(name: str, reading: Reading) -> str | None:
     values, n_present = reading.values, int(reading.values.notna().sum())
     if not n_present:
         return "empty"
+    if 1 < values[:GLANCE].nunique() < values[:GLANCE].count() / 2:
+        return None
     n_distinct = values.nunique()
     if n_distinct == 1 and n_present == len(values):
         return "the same in every row"

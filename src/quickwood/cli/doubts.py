@@ -15,6 +15,7 @@ from .training import Trained
 MOST_ROWS, N_SUSPECTS, N_TREES = 5000, 3, 20
 TOO_GOOD = 0.98  # AUC or R², from one column alone
 LEAST_SUBJECTS, MOST_ROWS_A_SUBJECT = 20, 50
+LARGEST_SUBJECT = 0.1  # as a share of the rows
 SHARED, SMOOTH = 0.75, 0.2  # a share of the variance, and a correlation between neighbours
 
 
@@ -22,7 +23,7 @@ def find_doubts(
     data: Dataset, trained: Trained, oob: Evaluation | None, ranking: Importances
 ) -> list[str]:
     ids = _repeated_ids(data) if trained.rows.groups is None else []
-    doubts = [*_duplicates(data), *ids, *_giveaways(data, ranking)]
+    doubts = [*_duplicates(data), *ids[:N_SUSPECTS], *_giveaways(data, ranking)]
     for holdout, score in trained.checks:
         if score.falls_short_of(oob or trained.checks[0].score):
             doubts.append(
@@ -78,6 +79,8 @@ def _acts_like_an_id(codes: Array, y: Array, is_ordered: bool) -> bool:
     target = (y if y.dtype.kind == "f" else 1.0 * (y == pd.Series(y).mode()[0]))[codes >= 0]
     codes, target = codes[codes >= 0], target - target.mean()
     sizes = np.bincount(codes)
+    if sizes.max() > LARGEST_SUBJECT * len(codes):  # as the zeros of a measure are
+        return False
     means = np.bincount(codes, target) / sizes
     within = ((target - means[codes]) ** 2).sum() / (len(codes) - len(sizes))
     pairs = np.sqrt(sizes[1:] * sizes[:-1]) @ (means[1:] * means[:-1])

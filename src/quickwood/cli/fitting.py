@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import click
 import numpy as np
+import pandas as pd
 
 from .. import threads
 from ..inspection.evaluation import evaluate
@@ -19,7 +20,7 @@ from .printing import say
 from .training import Trained, train
 
 N_TOP = 10
-ROWS_FOR_RANKING = 10_000
+ROWS_FOR_RANKING = 5000
 OUT_OF_BAG = "out_of_bag"
 
 
@@ -80,10 +81,10 @@ def _write_report(
 def _describe_task(data: Dataset, options: SimpleNamespace) -> str:
     if not data.is_classification:
         return f"Predicting {data.target!r} as a number."
-    hint = " (--task regression takes it as a number)" * (
-        data.y.dtype.kind == "i" and not options.task and len(set(data.y)) > 2
-    )
-    return f"Predicting {data.target!r} as one of {len(set(data.y))} classes{hint}."
+    count = len(pd.unique(data.y))
+    is_a_guess = data.y.dtype.kind == "i" and count > 2 and not options.task
+    hint = " (--task regression takes it as a number)" if is_a_guess else ""
+    return f"Predicting {data.target!r} as one of {count} classes{hint}."
 
 
 def _describe_choices(trained: Trained) -> Iterator[str]:

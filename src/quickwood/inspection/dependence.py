@@ -13,7 +13,7 @@ from ..forest.sparse import as_dense
 from ..kernels.language.memory import Array
 from ..table.schema import Schema
 from ..table.weights import read_weights
-from .models import fitted_model
+from .models import as_list, fitted_model
 from .shap import name_channels
 
 MOST_ANSWERS = 2**29  # 4 GB
@@ -79,7 +79,7 @@ def partial_dependence(
     """
     model = fitted_model(model, Supervised)
     schema, rows, forest = model._schema, model._read_rows(X), model._voters()
-    columns = schema.find([features] if np.isscalar(features) else list(features))
+    columns = schema.find(as_list(features))
     if not 1 <= len(columns) == len(set(columns)) <= 2:
         raise ValueError(f"features must be one column or two different ones, not {features!r}.")
     if kind not in ("average", "individual", "both"):

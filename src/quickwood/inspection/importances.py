@@ -13,7 +13,7 @@ from ..estimators.bagged import Bagged
 from ..estimators.recall import unseen_rows
 from ..kernels.language.memory import Array
 from ..table.schema import Schema
-from .models import fitted_model
+from .models import as_list, fitted_model
 from .scores import Score, as_dicts
 from .text import tabulate
 
@@ -121,9 +121,8 @@ def _read_sets(schema: Schema, features: Any) -> tuple[list[str], Array]:
     labels = schema.labels
     if features is None:
         return labels, np.arange(schema.n_features)
-    entries = [features] if np.isscalar(features) else features
-    entries = features.values() if isinstance(features, Mapping) else entries
-    members = [schema.find([entry] if np.isscalar(entry) else list(entry)) for entry in entries]
+    entries = features.values() if isinstance(features, Mapping) else as_list(features)
+    members = [schema.find(as_list(entry)) for entry in entries]
     if not members or not all(members):
         raise ValueError("features has nothing in it, or an entry without columns.")
     sets = np.full(schema.n_features, len(members))

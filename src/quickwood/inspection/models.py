@@ -1,5 +1,6 @@
-"""Check that a model is of the kind that a question needs."""
+"""Check that a model is of the kind that a question needs, and which columns it is about."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
@@ -32,3 +33,8 @@ def fitted_model(given: Any, kind: type = Model) -> Any:
         raise TypeError(f"This needs a fitted quickwood {wanted}, not {name}.{hint}")
     check_is_fitted(model)
     return model
+
+
+def as_list(columns: Any) -> list[Any]:
+    is_several = isinstance(columns, Iterable) and not isinstance(columns, str)
+    return list(columns) if is_several else [columns]

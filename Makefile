@@ -13,7 +13,7 @@ test: $(VENV)/dev.installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist worksteal
 
 # For example: make benchmark ARGS="forests --data FOLDER"
 benchmark: $(VENV)/benchmark.installed

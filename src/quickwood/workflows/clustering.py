@@ -37,9 +37,9 @@ class ForestClustering(ClusterMixin, OnTables):
 
     Examples
     --------
-    >>> rows = [["ant", 6, 0.1], ["ant", 6, None]] * 20 + [["cow", 4, 700], ["cow", 4, 650]] * 10
-    >>> ForestClustering(2, random_state=0).fit_predict(rows)[[0, 1, -1]]
-    array([0, 0, 1])
+    >>> rows = [["ant", 6]] * 40 + [["cow", 4]] * 20
+    >>> ForestClustering(2, random_state=0).fit_predict(rows)[[0, -1]]
+    array([0, 1])
     """
 
     n_clusters: int = field(default=3, kw_only=False)

@@ -72,6 +72,7 @@ def test_the_default_is_the_cores_that_are_ours(monkeypatch):
 
 
 def test_ctrl_c_stops_a_fit_that_would_take_hours():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts deaf to it
     model, noise = (
         RandomForestRegressor(100_000, max_depth=8),
         np.random.default_rng(0).random((300_000, 9)),

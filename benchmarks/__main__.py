@@ -16,6 +16,7 @@ SUITES = [
     "explanations",
     "workflows",
     "commands",
+    "cluster",
     "startup",
 ]
 

@@ -11,4 +11,4 @@ import lazy_loader
 __version__ = "0.1.0"
 # The names in __init__.pyi are imported when first used, which keeps `quickwood --help` instant.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
-__all__.remove("plot")  # which needs an extra
+__all__ = [name for name in __all__ if name not in {"dask", "plot"}]  # which need extras

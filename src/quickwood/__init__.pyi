@@ -1,3 +1,4 @@
+from . import dask as dask
 from . import plot as plot
 from .estimators.forests import (
     ExtraTreesClassifier,

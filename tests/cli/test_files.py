@@ -144,7 +144,7 @@ def test_predicting_passes_cells_through_in_any_chunks(monkeypatch):
     new.to_csv("new.csv", index=False)
     whole = table_of("predict", "a.qwf", "new.csv", dtype=str)
     assert whole[new.columns].fillna("").equals(new.fillna(""))
-    monkeypatch.setattr(reading.TableFile.chunks, "__defaults__", (50,))
+    monkeypatch.setattr(reading.TableFile.rows, "__defaults__", (50,))
     assert table_of("predict", "a.qwf", "new.csv", dtype=str).equals(whole)
     run("predict", "a.qwf", "new.csv", "--output", "new.parquet")
     assert pd.read_parquet("new.parquet")["code"].tolist() == ["007"] * 60
@@ -182,7 +182,7 @@ def test_text_stays_text_in_spreadsheets():
 
 def test_a_late_fault_leaves_the_old_output_whole(monkeypatch):
     model_of(saved(CLEAN))
-    monkeypatch.setattr(reading.TableFile.chunks, "__defaults__", (50,))
+    monkeypatch.setattr(reading.TableFile.rows, "__defaults__", (50,))
     saved(CLEAN + "Ely,01234,oops,2021-01-01,true,none\n"), saved("old", "out.csv")
     assert "row 62 has 'oops'" in error_of("predict", "a.qwf", "table.csv", "-o", "out.csv")
     assert sorted(path.name for path in Path().iterdir()) == ["a.qwf", "out.csv", "table.csv"]

@@ -14,7 +14,6 @@ from ..kernels.walk import BAGS_AT_ONCE
 from ..learn.settings import UNLIMITED
 from .out_of_bag import Unseen
 
-GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly over 0 to 1
 MOST_LEAVES = 2**23  # to hold at once
 
 
@@ -30,6 +29,7 @@ def find_members(
     forest, X, order = training.forest, training.X, np.argsort(channels, kind="stable")
     n_channels, n_threads = int(channels.max()) + 1, threads.count_threads(training.n_jobs)
     size = max(1, min(MOST_LEAVES // X.shape[0], BAGS_AT_ONCE, -(-len(forest) // (2 * n_threads))))
+    seeds = [origin.seed for origin in training.bags or []] or [0] * len(forest)
 
     def of_batch(first: int) -> Forest:
         some = forest.between(first, min(first + size, len(forest)))
@@ -44,7 +44,7 @@ def find_members(
                 weights=weights.take(rows),
                 as_shares=as_shares,
                 most=most,
-                offset=(first + i + 1) * GOLDEN % 1,
+                offset=seeds[first + i] % 2**32 / 2**32,
             )
             trees.append(with_members(some.between(i, i + 1), arrivals, n_channels))
         return Forest.join(trees, len(trees))

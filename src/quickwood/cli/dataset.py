@@ -1,6 +1,7 @@
 """From a file to the columns that a forest learns from."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
@@ -17,11 +18,11 @@ from ..files.columns import (
     read_each,
     without_words_for_gaps,
 )
-from ..files.conventions import key_of
+from ..files.conventions import Conventions, key_of
 from ..files.reading import TableFile, find_name
 from ..inspection.text import tabulate
 from ..table.targets import looks_like_classes
-from .inputs import open_file, with_target
+from .inputs import with_target
 from .printing import MOST_LISTED
 
 ID_NAME = re.compile(
@@ -45,7 +46,8 @@ def find_columns(wanted: tuple[str, ...], table: pd.DataFrame) -> list[str]:
 @dataclass
 class Dataset:
     file: TableFile
-    table: pd.DataFrame  # every row and column, as the file has them
+    table: pd.DataFrame  # as the file has it
+    n_rows: int  # of the file, of which the table may be only a sample
     readings: dict[str, Reading]  # of all columns that were looked at
     left_out: dict[str, str]  # and why
     target: str | None = None
@@ -59,8 +61,12 @@ class Dataset:
             reasons = "; ".join(
                 f"{name!r} is {why}" for name, why in list(self.left_out.items())[:4]
             )
-            raise ValueError(f"No column of {self.file.path} is left to learn from. {reasons}")
+            raise ValueError(f"No column of {self.file.name} is left to learn from. {reasons}")
         self.X = pd.DataFrame(used)
+
+    @property
+    def is_sample(self) -> bool:
+        return len(self.table) < self.n_rows
 
     def describe(self) -> dict[str, Any]:
         columns = {
@@ -74,22 +80,14 @@ class Dataset:
             "rows": len(self.X),
             "rows_without_target": len(self.table) - len(self.X),
             "columns": columns,
-        }
+        } | ({"sampled_from": self.n_rows} if self.is_sample else {})
 
     def summary(self) -> str:
-        facts, how = self.describe(), self.file.conventions
-        notes = [f"sheet {how.sheet!r}"] * bool(how.sheet) + ["decimal commas"] * (
-            (how.decimal or how.seen_decimal) == ","
-        )
-        notes += [f"as {how.encoding}"] * bool(
-            how.encoding and not how.encoding.lower().startswith("utf")
-        )
-        notes += [f"header in row {how.header_row}"] * ((how.header_row or 1) > 1)
-        heading = (
-            f"Read {len(self.table):,} rows of {self.file.path.name}"
-            + f" ({', '.join(notes)})" * bool(notes)
-            + "."
-        )
+        facts, heading = self.describe(), f"Read {self.n_rows:,} rows of {self.file.name}"
+        notes = ", ".join(_describe_layout(self.file.conventions))
+        heading += f" ({notes})." if notes else "."
+        if self.is_sample:
+            heading += f" What follows is from a sample of {len(self.table):,}, which is held out."
         if facts["rows_without_target"]:
             heading += f" Skipped {facts['rows_without_target']:,} without a target."
         lines = [(name, _as_words(each)) for name, each in facts["columns"].items()]
@@ -99,6 +97,17 @@ class Dataset:
                 (f"{len(plain)} others", NUMBERS)
             ]
         return f"{heading}\n\n{tabulate(lines, indent=2, left=2)}"
+
+
+def _describe_layout(how: Conventions) -> Iterator[str]:
+    if how.sheet:
+        yield f"sheet {how.sheet!r}"
+    if (how.decimal or how.seen_decimal) == ",":
+        yield "decimal commas"
+    if how.encoding and not how.encoding.lower().startswith("utf"):
+        yield f"as {how.encoding}"
+    if (how.header_row or 1) > 1:
+        yield f"header in row {how.header_row}"
 
 
 def _describe(reading: Reading) -> dict[str, Any]:
@@ -124,13 +133,16 @@ def _as_words(facts: dict[str, Any]) -> str:
     )
 
 
-def read_dataset(options: SimpleNamespace, *, group: str | None = None) -> Dataset:
-    file = open_file(options)
-    table, how, wanted = file.whole(), file.conventions, getattr(options, "target", None)
+def read_dataset(
+    file: TableFile, table: pd.DataFrame, options: SimpleNamespace, n_rows: int | None = None
+) -> Dataset:
+    """`n_rows` is the file's, if the table is only a random sample of it."""
+    how, wanted, group = file.conventions, vars(options).get("target"), vars(options).get("group")
+    n_rows = n_rows or len(table)
     target = None if wanted is None else find_name(wanted, list(table))
     rows = table if target is None else with_target(table, target, how)
     if len(rows) < 2:
-        raise ValueError(f"{options.data} has {len(rows)} row(s) to learn from, which is too few.")
+        raise ValueError(f"{file.name} has {len(rows)} row(s) to learn from, which is too few.")
     left_out = dict.fromkeys(find_columns(options.ignore, table), "ignored")
     kept, as_categories = (
         find_columns(each, table) for each in (options.keep, options.categorical)
@@ -149,19 +161,21 @@ def read_dataset(options: SimpleNamespace, *, group: str | None = None) -> Datas
     readings = {name: without_words_for_gaps(each, how) for name, each in readings.items()}
     outcome = readings.pop(target) if target else None
     for name, reading in readings.items():
-        if name not in kept and (reason := _reason_to_leave_out(name, reading)):
+        if name not in kept and (
+            reason := _reason_to_leave_out(name, reading, len(table) / n_rows)
+        ):
             left_out[name] = reason
     if outcome is None or target is None:
-        return Dataset(file, table, readings, left_out)
+        return Dataset(file, table, n_rows, readings, left_out)
     has_target = outcome.values.notna().to_numpy()
     readings = {name: r._replace(values=r.values[has_target]) for name, r in readings.items()}
     y, is_classification = _read_target(
         target, outcome._replace(values=outcome.values[has_target]), options.task
     )
-    return Dataset(file, table, readings, left_out, target, y, is_classification)
+    return Dataset(file, table, n_rows, readings, left_out, target, y, is_classification)
 
 
-def _reason_to_leave_out(name: str, reading: Reading) -> str | None:
+def _reason_to_leave_out(name: str, reading: Reading, sampled_share: float) -> str | None:
     values, n_present = reading.values, int(reading.values.notna().sum())
     if not n_present:
         return "empty"
@@ -176,7 +190,7 @@ def _reason_to_leave_out(name: str, reading: Reading) -> str | None:
     is_id = reading.kind == CATEGORIES and (is_named or is_long)
     if reading.kind == NUMBERS and not ((numbers := values.dropna().to_numpy(float)) % 1).any():
         # A short run that starts elsewhere is more likely years, or a measure in even steps.
-        is_run = is_long and np.ptp(numbers) < 1.2 * n_present
+        is_run = is_long and np.ptp(numbers) * sampled_share < 1.2 * n_present
         is_id = is_named or (is_run and (numbers.min() in (0, 1) or n_present >= LONG_RUN))
     return "a row id (--keep uses it)" if is_id else None
 

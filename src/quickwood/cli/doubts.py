@@ -42,10 +42,10 @@ def _duplicates(data: Dataset) -> list[str]:
         rows, keys = rows[has_twin], keys[has_twin]
     if not len(rows):
         return []
-    first, second = data.X.index[rows[keys == keys[0]][:2]]
+    first, second = map(data.file.conventions.name_row, data.X.index[rows[keys == keys[0]][:2]])
     return [
         f"{len(rows) - len(np.unique(keys)):,} row(s) duplicate another in every column used, as "
-        f"row {second} does row {first}. If they are copies, they flatter the score: remove them."
+        f"{second} does {first}. If they are copies, they flatter the score: remove them."
     ]
 
 

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -10,32 +11,55 @@ import numpy as np
 import pandas as pd
 
 from .. import threads
+from ..files.folders import bytes_to_fit
 from ..inspection.evaluation import evaluate
 from ..inspection.importances import Importances, importances
 from ..inspection.scores import Evaluation
 from ..inspection.text import tabulate
 from .dataset import Dataset, read_dataset
 from .doubts import find_doubts
+from .inputs import open_file
 from .printing import say
 from .training import Trained, train
 
+SURELY_FITS = 2**30  # bytes
 N_TOP = 10
 ROWS_FOR_RANKING = 5000
 OUT_OF_BAG = "out_of_bag"
 
 
 def fit(options: SimpleNamespace) -> None:
-    data = read_dataset(options, group=options.group)
-    if not options.as_json:
-        click.echo(f"{data.summary()}\n\n{_describe_task(data, options)}")
-    trained = train(data, options)
+    file, n_bytes = open_file(options), bytes_to_fit(options.data)
+    if options.scheduler or (n_bytes > SURELY_FITS and n_bytes > _memory_here()):
+        from .clustered import read_for_cluster
+
+        reading = read_for_cluster(file, n_bytes, options)
+    else:
+        reading = nullcontext((read_dataset(file, file.whole(), options), train))  # type: ignore[assignment]
+    with reading as (data, learn):
+        if not options.as_json:
+            click.echo(f"{data.summary()}\n\n{_describe_task(data, options)}")
+        trained = learn(data, options)
+    _conclude(data, trained, options)
+
+
+def _memory_here() -> int:
+    from distributed.system import MEMORY_LIMIT
+
+    return MEMORY_LIMIT
+
+
+def _conclude(data: Dataset, trained: Trained, options: SimpleNamespace) -> None:
     model = trained.model
     scores = {"test" if holdout.times is None else "forward": s for holdout, s in trained.checks}
     # Saving keeps only one core busy, so the scores are worked out meanwhile.
     with threads.in_background(model.save, filter(None, [options.model]), 1) as saved:
-        if not options.tune:  # whose search has picked its settings by these very rows
+        # A search has picked its settings by these very rows.
+        if not (options.tune or data.is_sample):
             scores[OUT_OF_BAG] = evaluate(model, data.X, data.y, positive=trained.positive)
-        ranking = importances(model, data.X, data.y, max_rows=ROWS_FOR_RANKING)
+        ranking = importances(
+            model, data.X, data.y, max_rows=ROWS_FOR_RANKING, held_out=data.is_sample
+        )
         doubts = find_doubts(data, trained, scores.get(OUT_OF_BAG), ranking)
         list(saved)
     if options.report:
@@ -66,13 +90,14 @@ def _write_report(
 ) -> None:
     from ..report.page import make_report
 
+    checks = ((holdout.words, score) for holdout, score in trained.checks)
     report = make_report(
         trained.model,
         data.X,
         data.y,
         title=f"Predicting {data.target}",
         notes=doubts,
-        held_out=next(((holdout.words, score) for holdout, score in trained.checks), None),
+        held_out=None if data.is_sample else next(checks, None),
         positive=trained.positive,
     )
     report.save(options.report)
@@ -100,9 +125,8 @@ def _compare(trained: Trained, scores: dict[str, Evaluation]) -> str:
         f"Scored on {holdout.words}, by a model that never saw them."
         for holdout, _ in trained.checks
     ]
-    lines += ["Out of bag, each row is scored by the trees that never saw it."] * (
-        OUT_OF_BAG in scores
-    )
+    if OUT_OF_BAG in scores:
+        lines.append("Out of bag, each row is scored by the trees that never saw it.")
     main, *others = (replace(score, rows=name.replace("_", " ")) for name, score in scores.items())
     heading = "\n".join([*lines, main.about_classes]).strip()
     return f"{heading}\n\n{main.table(others, indent=2)}\n\n{main.verdict}"

@@ -38,7 +38,7 @@ class Commands(click.Group):
 )
 @click.version_option(__version__)
 def main() -> None:
-    """Random forests for a table in a CSV, TSV, Excel or Parquet file.
+    """Random forests for a table in a CSV, TSV, Excel or Parquet file, or a folder of them.
 
     \b
     Examples:
@@ -55,7 +55,11 @@ def run(
     outputs = [given[key] for key in writes if given.get(key)]
     inputs = [path for key, path in given.items() if isinstance(path, Path) and key not in writes]
     try:
-        _check_outputs(inputs, outputs)
+        if "data" in given:
+            from ..files.folders import find_files
+
+            given["data"] = find_files(given["data"])
+        _check_outputs([*inputs, *given.get("data", [])], outputs)
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: click.echo(
                 f"Note: {message}", err=True
@@ -111,7 +115,8 @@ def _check_outputs(inputs: list[Path], outputs: list[Path]) -> None:
     help="Predict that class from this probability on, or from the one that is best for f1, "
     "balanced_accuracy, accuracy or matthews_corrcoef.",
 )
-@options.together(options.choosing, options.as_json, options.forest, options.reading)
+@options.together(options.choosing, options.as_json, options.scheduler, options.forest)
+@options.reading
 def fit(**given: Any) -> None:
     """Learn to predict a column, and say how well that works.
 
@@ -122,6 +127,7 @@ def fit(**given: Any) -> None:
       quickwood fit penguins.csv --target species --model penguins.qwf --report penguins.html
       quickwood fit sales.xlsx --target units --time day --tune --ignore clerk
       quickwood fit visits.csv --target relapse --group patient --positive yes --threshold f1
+      quickwood fit "clicks/*.parquet" --target bought --scheduler tcp://head:8786
     """
     run("fitting", given, writes=("model", "report"))
 
@@ -145,7 +151,7 @@ def fit(**given: Any) -> None:
     flag_value=3,
     help="Add each row's N main reasons.  [alone: 3]",
 )
-@options.together(options.as_json, options.reading)
+@options.together(options.as_json, options.scheduler, options.reading)
 def predict(**given: Any) -> None:
     """Add a prediction to each row, with probabilities or an interval.
 

@@ -35,7 +35,7 @@ def _read_known_rows(model: Any, options: SimpleNamespace) -> Rows:
     y = read_known_target(model, table[target], how)
     table, y = table[y == y], y[y == y]
     if not len(y):
-        raise ValueError(f"No row of {options.data} has a value for {target!r}.")
+        raise ValueError(f"No row of {file.name} has a value for {target!r}.")
     X = read_for_model(model, table if model._schema.names else table.drop(columns=target), how)
     is_training = model._learned_from(model._read_known(X, y))
     group = options.group or (getattr(model, "group_name_", None) if is_training else None)
@@ -49,7 +49,7 @@ def evaluate(options: SimpleNamespace) -> None:
     if options.report:
         from ..report.page import make_report
 
-        title = f"{options.model.name} on {options.data.name}"
+        title = f"{options.model.name} on {open_file(options).name}"
         make_report(model, rows.X, rows.y, groups=rows.groups, title=title).save(options.report)
     say(options, str(result), result.to_dict())
 

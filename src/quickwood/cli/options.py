@@ -88,7 +88,10 @@ choosing = together(
         help="Of all random draws.",
     ),
 )
-data = click.argument("data", type=INPUT)
+data = click.argument("data", type=click.Path(path_type=Path), nargs=-1, required=True)
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Work on this Dask cluster, such as tcp://head:8786."
+)
 model = click.argument("model", type=INPUT)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 task = click.option(

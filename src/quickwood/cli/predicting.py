@@ -1,9 +1,10 @@
 """`quickwood predict`."""
 
-from collections import Counter
+from collections import deque
 from collections.abc import Iterator
+from contextlib import contextmanager
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 import numpy as np
@@ -22,6 +23,12 @@ DECIMALS = 6
 MOST_ANSWERS = 2**22  # to work out at once
 
 
+class Answer(NamedTuple):
+    columns: dict[str, Any]
+    unseen: Array  # how many cells of each of the model's columns are so
+    gaps: Array
+
+
 def open_model(options: SimpleNamespace) -> Any:
     model = load(options.model)
     if not hasattr(model, "predict") or model.n_outputs_ > 1:
@@ -36,44 +43,44 @@ def open_model(options: SimpleNamespace) -> Any:
 def predict(options: SimpleNamespace) -> None:
     check_suffix(options.output)
     model, file = open_model(options), open_file(options)
-    unseen, gaps, n_rows = Counter[str](), Counter[str](), Counter[str]()
     n_answers = model._forest.n_channels * (model.n_features_in_ if options.reasons else 1)
+    step, waiting = max(MOST_ANSWERS // n_answers, 1), deque[pd.DataFrame]()
+    (unseen, gaps), n_rows = np.zeros((2, model.n_features_in_), int), 0
 
-    def predicted() -> Iterator[pd.DataFrame]:
+    def questions() -> Iterator[pd.DataFrame]:
+        for chunk in file.rows():
+            X = read_for_model(model, chunk, file.conventions)
+            for first in range(0, len(chunk), step):
+                waiting.append(chunk[first : first + step])
+                yield X[first : first + step]
+
+    def predicted(answers: Iterator[Answer]) -> Iterator[pd.DataFrame]:
+        nonlocal unseen, gaps, n_rows
         with progress_bar(None, "Predicting", " rows") as bar:
-            for whole in file.chunks():
-                X = read_for_model(model, whole, file.conventions)
-                step = max(MOST_ANSWERS // n_answers, 1)
-                for first in range(0, len(whole), step):
-                    rows, some = whole[first : first + step], X[first : first + step]
-                    is_gap = some.isna().to_numpy()
-                    unseen.update(
-                        dict(
-                            zip(
-                                X, (np.isnan(model.encode(some)) & ~is_gap).sum(axis=0), strict=True
-                            )
-                        )
-                    )
-                    gaps.update(dict(zip(X, is_gap.sum(axis=0), strict=True)))
-                    n_rows["all"] += len(rows)
-                    yield with_columns(rows, _answer(model, some, options))
-                    bar.update(len(rows))
-        if not n_rows:
-            raise ValueError(f"Cannot read {options.data}: it has a header but no rows.")
+            for answer in answers:
+                rows = waiting.popleft()
+                unseen, gaps, n_rows = (
+                    unseen + answer.unseen,
+                    gaps + answer.gaps,
+                    n_rows + len(rows),
+                )
+                yield with_columns(rows, answer.columns)
+                bar.update(len(rows))
 
-    write_table(predicted(), options.output, as_json=options.as_json)
+    with _answering(model, questions(), options) as answers:
+        write_table(predicted(answers), options.output, as_json=options.as_json)
     had_gaps = getattr(model, "columns_with_gaps_", [])
     what = "new gap(s)" if hasattr(model, "columns_with_gaps_") else "gap(s)"
     for place, name in enumerate(model._schema.labels):
-        if unseen[name]:
+        if unseen[place]:
             click.echo(
-                f"Note: {name!r} has {unseen[name]:,} cell(s) of unseen levels, taken as missing.",
+                f"Note: {name!r} has {unseen[place]:,} cell(s) of unseen levels, taken as missing.",
                 err=True,
             )
-        if gaps[name] and place not in had_gaps:
-            click.echo(f"Note: {name!r} has {gaps[name]:,} {what}.", err=True)
+        if gaps[place] and place not in had_gaps:
+            click.echo(f"Note: {name!r} has {gaps[place]:,} {what}.", err=True)
     if options.output:
-        click.echo(f"Wrote {n_rows['all']:,} rows to {options.output}", err=True)
+        click.echo(f"Wrote {n_rows:,} rows to {options.output}", err=True)
 
 
 def with_columns(rows: pd.DataFrame, added: dict[str, Any]) -> pd.DataFrame:
@@ -86,7 +93,21 @@ def with_columns(rows: pd.DataFrame, added: dict[str, Any]) -> pd.DataFrame:
     return pd.concat([rows.rename(columns=names), pd.DataFrame(added, rows.index)], axis=1)
 
 
-def _answer(model: Any, X: pd.DataFrame, options: SimpleNamespace) -> dict[str, Any]:
+@contextmanager
+def _answering(
+    model: Any, questions: Iterator[pd.DataFrame], options: SimpleNamespace
+) -> Iterator[Iterator[Answer]]:
+    if not options.scheduler:
+        yield (_answer(model, X, options.coverage, options.reasons) for X in questions)
+        return
+    from ..dask.cluster import connect
+
+    model.n_jobs = 1
+    with connect(options.scheduler) as cluster:
+        yield cluster.stream(_answer, model, questions, options.coverage, options.reasons)
+
+
+def _answer(model: Any, X: pd.DataFrame, coverage: float, n_reasons: int) -> Answer:
     if is_classifier(model):
         answers = model._answers(X)
         chosen, chances = (
@@ -100,8 +121,11 @@ def _answer(model: Any, X: pd.DataFrame, options: SimpleNamespace) -> dict[str, 
     else:
         chosen, added = None, {"prediction": model.predict(X)}
         if model._interval_limits is not None:
-            added["lower"], added["upper"] = model.predict_interval(X, options.coverage).T
-    return added | (_reasons(model, X, chosen, options.reasons) if options.reasons else {})
+            added["lower"], added["upper"] = model.predict_interval(X, coverage).T
+    if n_reasons:
+        added |= _reasons(model, X, chosen, n_reasons)
+    gaps = X.isna().to_numpy().sum(axis=0)
+    return Answer(added, np.isnan(model.encode(X)).sum(axis=0) - gaps, gaps)
 
 
 def _reasons(model: Any, X: pd.DataFrame, chosen: Array | None, count: int) -> dict[str, Any]:

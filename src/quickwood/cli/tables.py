@@ -18,6 +18,7 @@ from ..workflows.clustering import ForestClustering
 from ..workflows.imputation import ForestImputer
 from ..workflows.selection import BorutaSelector
 from .dataset import Dataset, read_dataset
+from .inputs import open_file
 from .predicting import DECIMALS, with_columns
 from .printing import say
 
@@ -28,7 +29,8 @@ TREES_FOR_OUTLIERS = 300
 def _read(options: SimpleNamespace) -> tuple[Dataset, dict[str, Any]]:
     """Also the parameters that every estimator takes."""
     check_suffix(options.output)
-    data = read_dataset(options)
+    file = open_file(options)
+    data = read_dataset(file, file.whole(), options)
     click.echo(data.summary() + "\n", err=True)
     return data, {"random_state": options.seed, "n_jobs": options.threads}
 

@@ -39,8 +39,8 @@ class Trained:
 
 def train(data: Dataset, options: SimpleNamespace) -> Trained:
     groups = read_group_column(data.table, options.group, data.file.conventions, data.X.index)
-    rows, forest = Rows(data.X, data.y, None, groups), _new_forest(data, options)
-    positive, holdouts = _find_positive(data, options), _choose_holdouts(data, rows, options)
+    rows, forest = Rows(data.X, data.y, None, groups), new_forest(data, options)
+    positive, holdouts = find_positive(data, options), _choose_holdouts(data, rows, options)
     tuned, checks, limits = _tune(forest, rows, holdouts[0]) if options.tune else {}, [], None
     forest.set_params(**tuned)
     for holdout in holdouts:
@@ -54,12 +54,17 @@ def train(data: Dataset, options: SimpleNamespace) -> Trained:
     _fit_and_decide(forest, rows, positive, options)
     if limits is not None:  # out-of-bag rows would make intervals too narrow for the future
         forest._interval_limits = limits
-    forest.target_name_, forest.group_name_ = data.target, options.group
-    forest.columns_with_gaps_ = np.flatnonzero(data.X.isna().any()).tolist()
+    leave_notes(forest, data, options)
     return Trained(forest, rows, positive, tuned, checks)
 
 
-def _new_forest(data: Dataset, options: SimpleNamespace) -> Any:
+def leave_notes(forest: Any, data: Dataset, options: SimpleNamespace) -> None:
+    """For the commands that will open the model."""
+    forest.target_name_, forest.group_name_ = data.target, options.group
+    forest.columns_with_gaps_ = np.flatnonzero(data.X.isna().any()).tolist()
+
+
+def new_forest(data: Dataset, options: SimpleNamespace) -> Any:
     forest = (
         RandomForestClassifier()
         if data.is_classification
@@ -81,7 +86,7 @@ def _new_forest(data: Dataset, options: SimpleNamespace) -> Any:
     return forest
 
 
-def _find_positive(data: Dataset, options: SimpleNamespace) -> Any:
+def find_positive(data: Dataset, options: SimpleNamespace) -> Any:
     if options.positive is None and options.threshold is None:
         return None
     labels = {str(label): label for label in sorted(set(data.y.tolist()))}
@@ -137,7 +142,13 @@ def _tune(forest: Any, rows: Rows, holdout: Holdout) -> dict[str, Any]:
 
 def _fit_and_decide(forest: Any, rows: Rows, positive: Any, options: SimpleNamespace) -> None:
     forest.set_params(verbose=int(sys.stderr.isatty())).fit(*rows).set_params(verbose=0)
+    decide(forest, rows, positive, options)
+
+
+def decide(
+    forest: Any, rows: Rows, positive: Any, options: SimpleNamespace, *, held_out: bool = False
+) -> None:
     if options.threshold in METRICS:
-        forest.choose_threshold(rows.X, rows.y, options.threshold, positive=positive)
+        forest.choose_threshold(*rows[:2], options.threshold, positive=positive, held_out=held_out)
     elif options.threshold is not None:
         forest.set_threshold(float(options.threshold), positive)

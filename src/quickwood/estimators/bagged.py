@@ -24,6 +24,7 @@ from .growing import Count, Supervised
 from .parameters import Parameter, at_least, with_parameters
 
 NEEDS_BAGS = "Out of bag estimation only available if bootstrap=True"
+BY_ROW = "oob_prediction_", "oob_decision_function_"
 
 
 @with_parameters
@@ -64,13 +65,12 @@ class Bagged(Supervised, Ensemble):
         return self._fit_atomically(X, y, sample_weight, groups)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> None:
-        if not self.bootstrap:
-            self._refuse_what_needs_bags(groups)
+        self._refuse_what_needs_bags(groups)
         if issparse(y):
             raise ValueError("sparse multilabel-indicator for y is not supported.")
         if not self._has_trees_to_add() and not self.oob_score:
             return
-        data = self._grow(X, y, sample_weight, self._weights_by_class(), groups)
+        data = self._grow(X, y, sample_weight, groups)
         if self.n_outputs_ == 1 and np.asarray(y).ndim == 2:
             warnings.warn(
                 "A column-vector y was passed when a 1d array was expected. Please change the "
@@ -78,17 +78,22 @@ class Bagged(Supervised, Ensemble):
                 DataConversionWarning,
                 stacklevel=4,
             )
-        for name in "oob_score_", "oob_prediction_", "oob_decision_function_":
+        self._sketch = sketch_rows(data)
+        self._fill_leaves(data)
+        self._judge_fit(data)
+
+    def _judges_fit(self) -> bool:
+        return bool(self.oob_score) or isinstance(self.n_estimators, str)
+
+    def _judge_fit(self, data: TrainingSet) -> None:
+        for name in "oob_score_", *BY_ROW:
             self.__dict__.pop(name, None)
         if self.oob_score:
             self._score_out_of_bag(data)
-        self._sketch = sketch_rows(data)
-        self._finish_fit(data)
-
-    def _finish_fit(self, data: TrainingSet) -> None:
-        pass
 
     def _refuse_what_needs_bags(self, groups: Any) -> None:
+        if self.bootstrap:
+            return
         if self.max_samples is not None:
             raise ValueError(
                 "`max_sample` cannot be set if `bootstrap=False`. Either switch to "
@@ -140,7 +145,7 @@ class Bagged(Supervised, Ensemble):
             warnings.warn(
                 f"Some inputs do not have OOB scores: every tree saw {n_unscored} "
                 "of the rows, which get NaN and are left out of oob_score_. Grow more trees.",
-                stacklevel=5,
+                stacklevel=6,
             )
         metric = self.oob_score if callable(self.oob_score) else None
         self.oob_score_ = np.nan

@@ -199,7 +199,8 @@ class Deciding(Classifier, Bagged):
         self._limit_sets(*self._judge(X, y, held_out, sample_weight, groups), not held_out)
         return self
 
-    def _finish_fit(self, data: TrainingSet) -> None:
+    def _judge_fit(self, data: TrainingSet) -> None:
+        super()._judge_fit(data)
         if self.oob_score and self.n_outputs_ == 1:
             shares = self.oob_decision_function_
             rows = data.counted & ~np.isnan(shares[:, 0])

@@ -16,7 +16,7 @@ from ..formats.fitted import TABLES, Fitted
 from ..kernels.language.memory import Array
 from ..kernels.random import derive_seeds
 from ..learn.bags import Bagging, Origin
-from ..learn.growth import Growth
+from ..learn.growth import START_GROWTH, Plan
 from ..learn.source import features_of_tree
 from ..table.groups import read_groups
 from ..table.training import TrainingSet
@@ -166,37 +166,40 @@ class Ensemble(Model):
             )
         return self.n_estimators > n_before
 
-    def _grow(
-        self, X: Any, y: Any, sample_weight: Any, class_weight: Any = None, groups: Any = None
-    ) -> TrainingSet:
+    def _grow(self, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> TrainingSet:
         """Grow the forest to `n_estimators`, and return what it learned from."""
-        is_warm, classes = (
-            self.warm_start and self.__sklearn_is_fitted__(),
-            getattr(self, "classes_", None),
-        )
-        data = self._read_training_set(X, y, sample_weight, class_weight, reset=not is_warm)
+        is_warm = self.warm_start and self.__sklearn_is_fitted__()
+        classes, by_class = getattr(self, "classes_", None), self._weights_by_class()
+        data = self._read_training_set(X, y, sample_weight, by_class, reset=not is_warm)
         data = data._replace(groups=read_groups(groups, data.X.shape[0]))
         if not is_warm:
             self._origins: list[Origin] = []
         elif not self._has_targets_like(self._forest.output_sizes, classes):
             raise ValueError("warm_start needs y to have the same classes and outputs as before.")
         if self.n_estimators != len(self._origins):
-            self._add_trees(data)
+            plan = self._plan_growth(data)
+            growth = START_GROWTH.get()(plan, self.n_jobs)
+            for seeds in self._plan_seeds(data):
+                self._adopt(growth.grow(seeds, self.n_jobs, verbose=self.verbose > 0), seeds, plan)
         return data
 
-    def _add_trees(self, all_rows: TrainingSet) -> None:
+    def _plan_growth(self, all_rows: TrainingSet) -> Plan:
         data, kept = all_rows.without_weightless_rows()
-        bagging, settings = self._choose_bagging(data, kept), self._settings(*data.X.shape)
-        growth, seed = Growth(data, bagging, settings, self.n_jobs), self._seed()
-        how = settings.criterion, settings.max_features, settings.features_per_tree, bagging
-        checks = all_rows.fingerprint(), 0 if bagging.is_plain else bagging.checksum
-        for count in self._plan_counts(all_rows):
+        bagging = self._choose_bagging(data, kept)
+        return Plan(data, bagging, self._settings(*data.X.shape), all_rows.fingerprint())
+
+    def _plan_seeds(self, data: TrainingSet) -> Iterator[Array]:
+        """Those of the trees that are lacking, in as many lots as there are planned counts."""
+        seed = self._seed()
+        for count in self._plan_counts(data):
             seeds = np.empty(count, np.int64)
             derive_seeds(seed, count, seeds)
-            if len(new := seeds[len(self._origins) :]):
-                grown = self._finish_trees(growth.grow(new, shows_progress=bool(self.verbose)))
-                self._note_resolution(grown, data.X)
-                self._append(grown, [Origin(each, *how, *checks) for each in new.tolist()])
+            if len(lacking := seeds[len(self._origins) :]):
+                yield lacking
+
+    def _adopt(self, grown: Forest, seeds: Array, plan: Plan) -> None:
+        self._note_resolution(grown, plan.data.X)
+        self._append(self._finish_trees(grown), plan.origins(seeds))
 
     def _plan_counts(self, data: TrainingSet) -> Iterator[int]:
         """The sizes to grow to. Each is asked for once the one before has been reached."""
@@ -217,8 +220,21 @@ class Ensemble(Model):
         for name in TABLES:
             self.__dict__.pop(f"_{name}", None)
 
+    def _weights_by_class(self) -> Any:
+        return None
+
     def _finish_trees(self, grown: Forest) -> Forest:
         return grown
+
+    def _fill_leaves(self, data: TrainingSet) -> None:
+        """Add what leaves keep of their rows, beyond what growing them left there."""
+
+    def _judges_fit(self) -> bool:
+        """Whether `_judge_fit` or `_plan_counts` looks at the rows."""
+        return False
+
+    def _judge_fit(self, data: TrainingSet) -> None:
+        """Learn from how the finished trees do on the training rows, or on a sample of them."""
 
     def _impurity_importances(self) -> Array:
         """Each feature's share of the impurity removed. It flatters features with many values."""

@@ -134,7 +134,7 @@ class RandomForestQuantileRegressor(ForestRegressor):
     def _by_output(self, results: Array) -> Array:
         return results[:, 0] if self.n_outputs_ == 1 else results
 
-    def _finish_fit(self, data: TrainingSet) -> None:
+    def _fill_leaves(self, data: TrainingSet) -> None:
         _read_levels(0.5 if isinstance(self.default_quantiles, str) else self.default_quantiles)
         unseen = self._out_of_bag(data)
         weigh, most = weigher(self, unseen, data), int(self.max_samples_leaf or UNLIMITED)
@@ -142,8 +142,14 @@ class RandomForestQuantileRegressor(ForestRegressor):
             find_distribution(unseen, weigh, y, data.counted, min(most, UNLIMITED))
             for y in data.targets.columns
         ]
+
+    def _judges_fit(self) -> bool:
+        return bool(self.bootstrap)
+
+    def _judge_fit(self, data: TrainingSet) -> None:
+        super()._judge_fit(data)
         if self.bootstrap:
-            self._calibrate(unseen, data)
+            self._calibrate(self._out_of_bag(data), data)
 
     def _take_trees(self, trees: Any) -> None:
         raise ValueError("A quantile forest's trees cannot be replaced: fit it again.")

@@ -13,8 +13,8 @@ from ..analysis.importance import impurity_importances
 from ..forest.arrays import TreeArrays
 from ..forest.predict import find_leaves, find_paths
 from ..kernels.language.memory import Array
-from ..learn.bags import Bagging, Origin
-from ..learn.growth import Growth
+from ..learn.bags import Bagging
+from ..learn.growth import Growth, Plan
 from ..learn.pruning import pruning_path
 from .base import as_configured
 from .growing import Count, Supervised
@@ -91,19 +91,10 @@ class SingleTree(Supervised):
         self.__dict__.pop("_class_names", None)
         all_rows = self._read_training_set(X, y, sample_weight, getattr(self, "class_weight", None))
         data, _ = all_rows.without_weightless_rows()
-        settings, bagging = self._settings(*data.X.shape), Bagging(data.X.shape[0], 0)
-        growth = Growth(data, bagging, settings, self.n_jobs)
-        self._origins = [
-            Origin(
-                self._seed(),
-                settings.criterion,
-                settings.max_features,
-                settings.features_per_tree,
-                None,
-                all_rows.fingerprint(),
-            )
-        ]
-        self._forest = growth.grow(np.array([self._origins[0].seed]))
+        bagging, seeds = Bagging(data.X.shape[0], 0), np.array([self._seed()])
+        plan = Plan(data, bagging, self._settings(*data.X.shape), all_rows.fingerprint())
+        self._forest = Growth(plan, self.n_jobs).grow(seeds, self.n_jobs)
+        self._origins = [plan.origins(seeds)[0]._replace(bagging=None)]
         self._note_resolution(self._forest, data.X)
 
     def __new__(cls, *args: Any, **parameters: Any) -> Self:

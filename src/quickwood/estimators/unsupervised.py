@@ -27,6 +27,8 @@ from .growing import Limited, count_features
 from .parameters import SHARE, Parameter, at_least, flag, with_parameters
 from .trees import ExtraTreeRegressor, SingleTree
 
+USUAL_SCORE = -0.5
+
 
 @with_parameters
 class Unsupervised(Ensemble):
@@ -98,15 +100,22 @@ class IsolationForest(OutlierMixin, Unsupervised):
             expected_depth(self.max_samples_),
         )
         # Rounding keeps rows that no tree can tell apart from landing just below -0.5.
-        return -(2.0 ** -np.round(depths / usual, 13)) if usual else np.full(len(depths), -0.5)
+        return (
+            -(2.0 ** -np.round(depths / usual, 13)) if usual else np.full(len(depths), USUAL_SCORE)
+        )
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
         self._has_trees_to_add()
-        data = self._grow(X, y, sample_weight)
-        self.offset_ = -0.5
-        if not isinstance(self.contamination, str):
+        self._judge_fit(self._grow(X, y, sample_weight))
+
+    def _judges_fit(self) -> bool:
+        return not isinstance(self.contamination, str)
+
+    def _judge_fit(self, data: TrainingSet) -> None:
+        self.offset_ = USUAL_SCORE
+        if self._judges_fit():
             scores = self._score(data.without_weightless_rows()[0].X)
-            self.offset_ = float(np.percentile(scores, 100 * self.contamination))
+            self.offset_ = float(np.percentile(scores, 100 * float(self.contamination)))
 
     def _choose_bagging(self, data: TrainingSet, kept: Array | None) -> Bagging:
         n_rows = data.X.shape[0]
@@ -118,7 +127,7 @@ class IsolationForest(OutlierMixin, Unsupervised):
                 stacklevel=7,
             )
         count = wanted if isinstance(wanted, Integral) else wanted * n_rows
-        self.max_samples_ = min(max(int(count), 1), n_rows)
+        self.max_samples_, self.offset_ = min(max(int(count), 1), n_rows), USUAL_SCORE
         return Bagging(n_rows, self.max_samples_, bool(self.bootstrap), data.weights, kept)
 
     def _settings(self, n_rows: int, n_features: int) -> Settings:

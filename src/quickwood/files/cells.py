@@ -38,10 +38,8 @@ class Cells:
             is_gap = is_gap & (texts != "NA").to_numpy(bool)
         merged, distinct = pd.factorize(texts.mask(is_gap))
         self.codes, self.texts = np.append(merged, -1)[codes], pd.Series(distinct, dtype="str")
-        self.column, self.counts = (
-            column,
-            np.bincount(self.codes + 1, minlength=len(distinct) + 1)[1:],
-        )
+        self.column, self.how = column, how
+        self.counts = np.bincount(self.codes + 1, minlength=len(distinct) + 1)[1:]
         self.is_word_for_gap = self.texts.str.lower().isin(WORDS_FOR_MISSING).to_numpy(bool)
 
     def spread(self, found: Array) -> pd.Series:
@@ -56,11 +54,9 @@ class Cells:
 
     def refuse(self, is_stray: Array, kind: str, otherwise: str) -> None:
         if (is_stray := is_stray & ~self.is_word_for_gap).any():
-            text, row = (
-                self.texts[is_stray.argmax()],
-                self.column.index[np.argmax(self.codes == is_stray.argmax())],
-            )
+            text = self.texts[is_stray.argmax()]
+            row = self.how.name_row(self.column.index[np.argmax(self.codes == is_stray.argmax())])
             raise ValueError(
-                f"it holds {kind}, but row {row} has {text!r:.60}. Correct that, or pass "
+                f"it holds {kind}, but {row} has {text!r:.60}. Correct that, or pass "
                 f"--missing {text!r:.60}{otherwise}"
             )

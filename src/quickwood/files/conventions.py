@@ -27,6 +27,12 @@ class Conventions:
     seen_decimal: str | None = None
     seen_date_order: str | None = None
     seen_missing: set[str] = field(default_factory=set)
+    # Rows are numbered on through several files. Each is here under the last number before it.
+    files: dict[int, str] = field(default_factory=dict)
+
+    def name_row(self, number: int) -> str:
+        before = max((start for start in self.files if start < number), default=0)
+        return f"row {number - before}" + (f" of {self.files[before]}" if self.files else "")
 
 
 def key_of(name: str) -> str:

@@ -4,6 +4,7 @@ import csv
 import warnings
 import zipfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -26,28 +27,33 @@ class TableFile:
     def __init__(self, path: Path, conventions: Conventions) -> None:
         self.path, self.conventions = path, conventions
 
-    def whole(self) -> pd.DataFrame:
-        table = pd.concat(self.chunks(CHUNK_CELLS * 64))
-        if not len(table):
-            raise ValueError(f"Cannot read {self.path}: it has a header but no rows.")
-        is_padding = [
-            name == unnamed(place) and (table[name] == "").all() for place, name in enumerate(table)
-        ]
-        return table.drop(columns=table.columns[is_padding])
+    @property
+    def name(self) -> str:
+        return self.path.name
 
-    def chunks(self, n_cells: int = CHUNK_CELLS) -> Iterator[pd.DataFrame]:
+    def whole(self) -> pd.DataFrame:
+        return without_padding(pd.concat(self.rows(CHUNK_CELLS * 64)))
+
+    def rows(self, n_cells: int = CHUNK_CELLS) -> Iterator[pd.DataFrame]:
+        """The chunks that hold any rows, of which there must be one."""
+        is_empty = True
+        for chunk in filter(len, self.chunks(n_cells)):
+            is_empty = False
+            yield chunk
+        if is_empty:
+            raise ValueError(f"Cannot read {self.path}: it has a header but no rows.")
+
+    def chunks(self, n_cells: int) -> Iterator[pd.DataFrame]:
         suffix = self.path.suffix.lower()
         read = (
             self._parquet if suffix in PARQUET else self._excel if suffix in EXCEL else self._text
         )
-        try:
-            yield from read(n_cells)
-        except UnicodeError:
-            cause = f"it is not {self.conventions.encoding} text. Say what it is with --encoding"
-            raise ValueError(f"Cannot read {self.path}: {cause}.") from None
-        except (ValueError, LookupError, csv.Error, zipfile.BadZipFile) as error:
-            cause = str(error).removeprefix("Error tokenizing data. C error: ").strip().rstrip(".")
-            raise ValueError(f"Cannot read {self.path}: {cause}.") from None
+        with naming_faults(self.path):
+            try:
+                yield from read(n_cells)
+            except UnicodeError:
+                cause = f"it is not {self.conventions.encoding} text"
+                raise ValueError(f"{cause}. Say what it is with --encoding") from None
 
     def _parquet(self, n_cells: int) -> Iterator[pd.DataFrame]:
         import pyarrow.parquet as pq
@@ -133,6 +139,21 @@ class TableFile:
             raise ValueError(f"--header-row is past its first {len(head)} rows")
         self.conventions.header_row = wanted or find_header(head) + 1
         return self.conventions.header_row - 1
+
+
+@contextmanager
+def naming_faults(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, LookupError, csv.Error, zipfile.BadZipFile) as error:
+        cause = str(error).removeprefix("Error tokenizing data. C error: ").strip().rstrip(".")
+        raise ValueError(f"Cannot read {path}: {cause}.") from None
+
+
+def without_padding(table: pd.DataFrame) -> pd.DataFrame:
+    """A spreadsheet may add columns that have no name and no cells."""
+    is_padding = [n == unnamed(place) and (table[n] == "").all() for place, n in enumerate(table)]
+    return table.drop(columns=table.columns[is_padding])
 
 
 def _tidied(cells: pd.DataFrame, header: list[str]) -> pd.DataFrame:

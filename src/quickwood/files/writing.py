@@ -85,7 +85,7 @@ def _write_parquet(chunks: Chunks, path: Path) -> None:
                 chunk.astype(texts), preserve_index=False
             ).replace_schema_metadata()
             writer = writer or pq.ParquetWriter(path, table.schema)
-            writer.write_table(table)
+            writer.write_table(table.cast(writer.schema))
     finally:
         if writer:
             writer.close()

@@ -43,6 +43,10 @@ class Forest:
     def n_channels(self) -> int:
         return sum(self.output_sizes)
 
+    @property
+    def n_bytes(self) -> int:
+        return sum(getattr(self, part).values.nbytes for part in PARTS)
+
     def between(self, first: int, last: int) -> "Forest":
         """A view of some of the trees."""
         return replace(self, **{part: getattr(self, part).between(first, last) for part in PARTS})

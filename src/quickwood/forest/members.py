@@ -4,7 +4,7 @@ A forest of members has a model's splits, but its leaves answer with weights on 
 on their distinct targets. Those are its channels.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -81,6 +81,26 @@ class Distribution(NamedTuple):
 
     members: Forest
     targets: Array  # the distinct ones, rising
+
+    @staticmethod
+    def join(parts: Sequence["Distribution"]) -> "Distribution":
+        """From the trees of several forests, which may have learned from different rows."""
+        targets = np.unique(np.concatenate([part.targets for part in parts]))
+        n_trees = sum(len(part.members) for part in parts)
+        return Distribution(Forest.join((p._members_in(targets) for p in parts), n_trees), targets)
+
+    def _members_in(self, targets: Array) -> Forest:
+        channels, old = np.searchsorted(targets, self.targets), self.members
+        nodes, shares = old.nodes.values.copy(), old.shares.values.copy()
+        has_one = (nodes["link"] < 0) & (nodes["index"] >= 0)
+        nodes["index"][has_one] = channels[nodes["index"][has_one]]
+        shares["channel"] = channels[shares["channel"]]
+        return replace(
+            old,
+            output_sizes=(len(targets),),
+            nodes=Ragged(nodes, old.nodes.starts),
+            shares=Ragged(shares, old.shares.starts),
+        )
 
     def quantiles(self, X: Any, levels: Array, n_jobs: int | None) -> Array:
         """Rows x levels."""

@@ -137,10 +137,8 @@ def _choose_grid(
 
 
 def _read_grid(schema: Schema, index: int, values: Any) -> Array:
-    try:
+    with schema.blaming(index):
         numbers = np.array([schema[index].number_of(value) for value in values], float)
         if not len(numbers) or np.isinf(numbers).any():
             raise ValueError("its custom_values are empty or infinite")
-    except (TypeError, ValueError) as error:
-        schema.blame(index, error)
     return numbers

@@ -1,8 +1,10 @@
 """Grow a forest: prepare the columns once, then let threads grow batches of trees."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +18,7 @@ from ..kernels.language.memory import Array
 from ..kernels.split.judge import TIE
 from ..progress import progress_bar
 from ..table.training import TrainingSet
-from .bags import Bagging
+from .bags import Bagging, Origin
 from .examples import arrange_examples
 from .levels import exact_places, make_levels
 from .pruning import prune
@@ -28,18 +30,30 @@ BATCH_ROWS = 2**16  # small trees are grown this many rows' worth at once, to hi
 MIN_WORK = 2**15  # rows x features x trees that are worth a thread
 
 
-class Growth:
-    """One training set, ready to grow any trees from."""
+class Plan(NamedTuple):
+    """All that trees grow from, but for their seeds. It can be sent to another process."""
 
-    def __init__(
-        self, data: TrainingSet, bagging: Bagging, settings: Settings, n_jobs: int | None
-    ) -> None:
-        self.data, self.bagging, self.settings, self.n_jobs = data, bagging, settings, n_jobs
+    data: TrainingSet
+    bagging: Bagging
+    settings: Settings
+    fingerprint: int  # of the user's rows, with any that have no weight
+
+    def origins(self, seeds: Array) -> list[Origin]:
+        settings, bagging = self.settings, self.bagging
+        how = settings.criterion, settings.max_features, settings.features_per_tree, bagging
+        checks = self.fingerprint, 0 if bagging.is_plain else bagging.checksum
+        return [Origin(seed, *how, *checks) for seed in seeds.tolist()]
+
+
+class Growth:
+    """A plan, made ready to grow any trees from. Several threads may do so at once."""
+
+    def __init__(self, plan: Plan, n_jobs: int | None) -> None:
+        self.data, self.bagging, self.settings = data, bagging, settings = plan[:3]
         weights = bagging.for_splits(data.weights)
         self.examples = arrange_examples(data.targets, weights, settings.balances_each_bag)
         self.source = Source(data.X, data.level_counts, settings, n_jobs)
         self.bag_size = bagging.most_rows
-        self.cancelled = np.zeros(1, np.uint8)
         self.min_weight_share = settings.min_weight_share
         if self.min_weight_share and (settings.balances_each_bag or _has_fractions(weights)):
             # Sums are then rounded, and a child of just the least weight must stay legal.
@@ -50,11 +64,15 @@ class Growth:
         if settings.criterion == "absolute_error":
             self.target_ranks = data.targets.columns.argsort().argsort().astype(np.int32, order="C")
 
-    def grow(self, seeds: Array, *, shows_progress: bool = False) -> Forest:
+    def grow(
+        self, seeds: Array, n_jobs: int | None, *, verbose: bool = False, stop: Array | None = None
+    ) -> Forest:
+        """`stop` is a byte that another thread may set, after which the result is worthless."""
+        cancelled = np.zeros(1, np.uint8) if stop is None else stop
         work = self.bagging.n_rows * self.settings.max_features * len(seeds)
         # Even one long job goes to a thread, which leaves this one free to hear Ctrl-C.
         n_threads = work // MIN_WORK and min(
-            threads.count_threads(self.n_jobs), work // MIN_WORK, len(seeds)
+            threads.count_threads(n_jobs), work // MIN_WORK, len(seeds)
         )
         n_batches = 2 * n_threads if n_threads > 1 else 1
         size = max(1, min(BATCH_ROWS // self.bag_size, -(-len(seeds) // n_batches)))
@@ -62,21 +80,19 @@ class Growth:
 
         def grow_batch(batch: Array) -> Forest:
             if not hasattr(local, "grower"):
-                local.grower = self._make_grower(size)
+                local.grower = self._make_grower(size, cancelled)
             grow_trees(local.grower, batch, len(batch))
             grown, alpha = self._collect(local.grower), self.settings.ccp_alpha
             return prune(grown, self.settings.criterion, alpha) if alpha and len(grown) else grown
 
         batches = [seeds[first : first + size] for first in range(0, len(seeds), size)]
-        self.cancelled.fill(0)
-        with threads.in_background(
-            grow_batch, batches, n_threads, partial(self.cancelled.fill, 1)
-        ) as grown:
+        cancel = partial(cancelled.fill, 1)
+        with threads.in_background(grow_batch, batches, n_threads, cancel) as grown:
             return Forest.join(
-                _with_progress(grown, len(seeds)) if shows_progress else grown, len(seeds)
+                count_trees(grown, len(seeds), True) if verbose else grown, len(seeds)
             )
 
-    def _make_grower(self, n_trees: int) -> Grower:
+    def _make_grower(self, n_trees: int, cancelled: Array) -> Grower:
         settings, examples, source, targets = (
             self.settings,
             self.examples,
@@ -112,7 +128,7 @@ class Growth:
             node=node,
             search=search,
             writer=writer,
-            cancelled=self.cancelled,
+            cancelled=cancelled,
             buds=np.empty(min(self.bag_size, settings.max_depth) + 3, Bud.dtype),
             plan=np.empty(n_planned, Bud.dtype),
             heap=np.empty(n_planned, np.int64),
@@ -141,8 +157,12 @@ def _has_fractions(weights: Array | None) -> bool:
     return weights is not None and bool((weights % 1).any())
 
 
-def _with_progress(batches: Iterator[Forest], n_trees: int) -> Iterator[Forest]:
-    with progress_bar(n_trees, "Growing trees", "tree", shows=True) as bar:
+def count_trees(batches: Iterable[Forest], n_trees: int, shows: bool | None) -> Iterator[Forest]:
+    with progress_bar(n_trees, "Growing trees", "tree", shows) as bar:
         for batch in batches:
             bar.update(len(batch))
             yield batch
+
+
+# What forests start their growth with. A cluster puts its own here.
+START_GROWTH: ContextVar[Callable[[Plan, int | None], Any]] = ContextVar("growth", default=Growth)

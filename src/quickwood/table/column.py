@@ -13,7 +13,6 @@ from .values import MISSING, NUMBER, OBJECT, TEXT, TIMES, Key, read_value, value
 
 MIXED = "values of several kinds"
 WORDS = {TEXT, OBJECT}
-MANY_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -67,40 +66,3 @@ def _hashed(key: Key) -> Key:
     if not isinstance(key, str):
         return key
     return "#" + hashlib.blake2b(key.encode(errors="surrogatepass"), digest_size=8).hexdigest()
-
-
-def _is_nearly_unique(n_distinct: int, n_rows: int) -> bool:
-    return n_distinct >= n_rows * (0.5 if n_distinct >= 10 else 0.8)
-
-
-def describe_column(
-    values: list[Any], codes: Array, is_category: bool | None, is_ordered: bool
-) -> Column:
-    """Describe the column whose rows are values[codes]. If `is_category` is None, text decides."""
-    counts: dict[Key, int] = {}
-    examples: dict[str, Any] = {}
-    for value, count in zip(
-        values, np.bincount(codes, minlength=len(values)).tolist(), strict=True
-    ):
-        kind, key = read_value(value)
-        if count and kind != MISSING:
-            counts[key] = counts.get(key, 0) + count
-            examples.setdefault(kind, value)
-    if len(examples) > 1 and not is_category:
-        mix = " and ".join(f"{kind} such as {value!r}" for kind, value in examples.items())
-        raise ValueError(f"it mixes {mix}. Correct it, or name it in categorical_features")
-    kind = MIXED if len(examples) > 1 else next(iter(examples), MISSING)
-    if kind in WORDS and is_category is False:
-        raise ValueError(
-            f"it holds {kind} such as {examples[kind]!r}, but is not in categorical_features"
-        )
-    if not (is_category or kind in WORDS):
-        return Column(kind)
-    n_present = sum(counts.values())
-    is_private = not WORDS.isdisjoint(examples) and _is_nearly_unique(len(counts), n_present)
-    # An identifier seen once says nothing about new rows, whose identifiers will all be unseen.
-    least = 2 if is_private and n_present >= MANY_ROWS and not is_ordered else 1
-    levels = [key for key, count in counts.items() if count >= least]
-    if not is_ordered:
-        levels.sort(key=lambda key: (isinstance(key, str), key))
-    return Column(kind, tuple(levels), is_ordered, is_private)

@@ -33,6 +33,11 @@ def sketch_rows(data: TrainingSet) -> Array | None:
     return distinct[:SKETCH_SIZE].astype(float) if len(distinct) > 0.9 * len(lowest) else None
 
 
+def join_sketches(sketches: list[Array | None]) -> Array | None:
+    known = [sketch for sketch in sketches if sketch is not None]
+    return np.unique(np.concatenate(known))[:SKETCH_SIZE] if len(known) == len(sketches) else None
+
+
 def share_seen(sketch: Array | None, data: TrainingSet) -> float:
     """0 if there is too little to tell by."""
     if sketch is None or not isinstance(data.X, np.ndarray):

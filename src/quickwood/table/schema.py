@@ -1,7 +1,7 @@
 """What a model knows of its columns, and how it turns users' rows into a matrix of numbers."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -132,7 +132,7 @@ class Schema:
                     is_plain = type(value) in (float, int) and index not in special
                     numbers.append(value if is_plain else self[index].number_of(value))
         except (TypeError, ValueError) as error:
-            self.blame(index, error)
+            self._blame(index, error)
         return self._finite(np.array(numbers, np.float64).reshape(len(rows), -1))
 
     def encode_columns(self, table: Table, places: list[int], seen: dict[int, Distinct]) -> Array:
@@ -168,13 +168,18 @@ class Schema:
         used = np.flatnonzero(np.bincount(codes, minlength=len(values))).tolist()
         if column.levels is None:  # of "1.5" and "oops", the second is the one to complain of
             used.sort(key=lambda code: str(values[code]).strip("+-.0123456789") == "")
-        try:
+        with self.blaming(index):
             numbers[used] = [column.number_of(values[code]) for code in used]
-        except (TypeError, ValueError) as error:
-            self.blame(index, error)
         return numbers
 
-    def blame(self, index: int, error: Exception) -> NoReturn:
+    @contextmanager
+    def blaming(self, index: int) -> Iterator[None]:
+        try:
+            yield
+        except (TypeError, ValueError) as error:
+            self._blame(index, error)
+
+    def _blame(self, index: int, error: Exception) -> NoReturn:
         kind = TypeError if isinstance(error, TypeError) else ValueError
         raise kind(f"Column {self.name_of(index)} of X cannot be read: {error}.") from None
 

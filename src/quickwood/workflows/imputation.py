@@ -12,7 +12,8 @@ from ..estimators.parameters import Parameter, at_least, with_parameters
 from ..kernels.language.memory import Array
 from ..learn.settings import UNLIMITED
 from ..progress import progress_bar
-from ..table.column import MANY_ROWS, Column
+from ..table.census import MANY_ROWS
+from ..table.column import Column
 from ..table.containers import open_table
 from ..table.filling import Filling, filled, find_gaps, list_choices
 from .base import OnTables

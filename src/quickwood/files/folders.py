@@ -1,0 +1,126 @@
+"""Read the files of a folder or a pattern as one table."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import unquote
+
+import pandas as pd
+
+from .conventions import Conventions, key_of
+from .reading import EXCEL, PARQUET, TableFile, naming_faults, without_padding
+
+TABLES = {".csv", ".tsv", *EXCEL, *PARQUET}
+NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+# Bytes in memory, while fitting, for each byte of text and for each cell of a Parquet file.
+TEXT_GROWTH, CELL_BYTES = 12, 40
+
+
+def find_files(given: Sequence[Path]) -> list[Path]:
+    """Each only once, and part-9 before part-10."""
+    found: dict[Path, Path] = {}
+    for each in given:
+        matches = [each] if each.exists() else map(Path, glob.glob(str(each), recursive=True))
+        if not (paths := [path for match in matches for path in _tables_in(match)]):
+            cause = "holds no CSV, Excel or Parquet file" if each.exists() else "does not exist"
+            raise ValueError(f"{each} {cause}.")
+        found |= {path.resolve(): path for path in sorted(paths, key=_in_counting_order)}
+    return list(found.values())
+
+
+def _tables_in(path: Path) -> list[Path]:
+    """Leaves out what Spark, Jupyter and Excel keep beside the data."""
+    if not path.is_dir():
+        return [path]
+    return [
+        each
+        for each in path.rglob("*")
+        if each.suffix.lower() in TABLES
+        and each.is_file()
+        and not any(part[0] in "._~" for part in each.relative_to(path).parts)
+    ]
+
+
+def _in_counting_order(path: Path) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))
+
+
+class TableFiles(TableFile):
+    """Each file may have its own layout, but all have the same columns."""
+
+    def __init__(self, paths: list[Path], conventions: Conventions) -> None:
+        self.paths = [path.absolute() for path in paths]
+        super().__init__(Path(os.path.commonpath(self.paths)), conventions)
+
+    @property
+    def name(self) -> str:
+        return f"{len(self.paths):,} files in {self.path.name}"
+
+    def name_of(self, path: Path) -> str:
+        return str(path.relative_to(self.path)) if path != self.path else path.name
+
+    def whole(self) -> pd.DataFrame:
+        return as_one_table(super().whole())
+
+    def chunks(self, n_cells: int) -> Iterator[pd.DataFrame]:
+        last = 0
+        for path in self.paths:
+            before = last
+            self.conventions.files[before] = self.name_of(path)
+            for chunk in self.chunks_of(path, n_cells):
+                last = before + chunk.index[-1]
+                yield chunk.set_axis(chunk.index + before)
+
+    def chunks_of(self, path: Path, n_cells: int) -> Iterator[pd.DataFrame]:
+        """With the columns of the first file, and the rows' own numbers."""
+        for chunk in filter(len, self._read(path, n_cells)):
+            own = {key_of(name): name for name in chunk}
+            if lone := sorted(own.keys() ^ self._columns.keys()):
+                name, having = (own | self._columns)[lone[0]], [self.paths[0], path]
+                has, lacks = map(self.name_of, having[:: -1 if lone[0] in own else 1])
+                raise ValueError(
+                    f"The files disagree: {has} has a column {name!r}, but {lacks} has not."
+                )
+            yield chunk[[own[key] for key in self._columns]].set_axis(
+                self._columns.values(), axis=1
+            )
+
+    @cached_property
+    def _columns(self) -> dict[str, str]:
+        return {key_of(name): name for name in next(self._read(self.paths[0], 2**12))}
+
+    def _read(self, path: Path, n_cells: int) -> Iterator[pd.DataFrame]:
+        """A folder such as year=2024 stands for a column."""
+        pairs = (
+            part.split("=", 1) for part in Path(self.name_of(path)).parent.parts if "=" in part
+        )
+        implied = {name: unquote(value).replace(NO_VALUE, "") for name, value in pairs}
+        for chunk in TableFile(path, replace(self.conventions)).chunks(n_cells):
+            added = {
+                n: pd.Series(v, chunk.index, object) for n, v in implied.items() if n not in chunk
+            }
+            yield without_padding(chunk).assign(**added)
+
+
+def as_one_table(table: pd.DataFrame) -> pd.DataFrame:
+    """Where the files' types differ, a column counts as text."""
+    return table.fillna({name: "" for name, dtype in table.dtypes.items() if dtype == "object"})
+
+
+def bytes_to_fit(paths: list[Path]) -> int:
+    """Roughly what it takes to learn from these files in memory."""
+    import pyarrow.parquet as pq
+
+    total = 0
+    for path in paths:
+        if path.suffix.lower() in PARQUET:
+            with naming_faults(path):
+                facts = pq.read_metadata(path)
+            total += CELL_BYTES * facts.num_rows * facts.num_columns
+        else:
+            total += TEXT_GROWTH * path.stat().st_size
+    return total

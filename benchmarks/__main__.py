@@ -4,9 +4,14 @@ import argparse
 import importlib
 from pathlib import Path
 
+from .harness import LEADS, print_heading, print_row
+
 SUITES = [
     "forests",
+    "shapes",
+    "scale",
     "accuracy",
+    "breiman",
     "family",
     "categories",
     "files",
@@ -32,6 +37,7 @@ def main():
     parser.add_argument(
         "--only", nargs="+", metavar="WORD", help="run the cases whose names hold a word"
     )
+    parser.add_argument("--chart", type=Path, help="a picture to draw of the forests suite")
     parser.add_argument("--trees", type=int, default=100)
     parser.add_argument("--threads", type=int, default=2)
     options = parser.parse_args()
@@ -40,6 +46,11 @@ def main():
     for suite in options.suites or SUITES:
         print(f"\n## {suite}\n")
         importlib.import_module(f"benchmarks.{suite}").run(options)
+    if LEADS:
+        print("\n## Every job beside its fastest peer, the worst first\n")
+        print_heading("job", "times as fast")
+        for job in sorted(LEADS, key=LEADS.get):
+            print_row(job, LEADS[job])
 
 
 if __name__ == "__main__":

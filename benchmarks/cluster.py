@@ -16,7 +16,7 @@ import quickwood
 from quickwood import RandomForestClassifier
 
 from . import data
-from .harness import chosen, peak_megabytes, print_heading, print_row, seconds
+from .harness import chosen, in_fresh_process, peak_megabytes, print_heading, print_row, seconds
 
 N_COLUMNS, WORKER_BYTES, FILE_ROWS = 28, 10**9, 100_000
 LINK = 1.25e9  # bytes a second: 10 Gbit/s
@@ -61,9 +61,8 @@ def whole_table(options):
     print_row(
         local, many[0], many[0] / local, sent / 1e6, n_trees * returned / 1e6, f"{serial:.1%}"
     )
-    print(
-        f"\nStart {start:.2f} s; a tree {wall * n_workers:.2f} s, and {central * 1e3:.0f} ms centrally.\n"
-    )
+    tree = f"A tree takes {wall * n_workers:.2f} s, and {central * 1e3:.0f} ms centrally"
+    print(f"\nThe start takes {start:.2f} s. {tree}.\n")
     print_heading("projected: workers", "trees", "seconds", "times one worker's speed")
     for count, trees in (16, n_trees), (128, n_trees), (128, 10 * n_trees):
         growing = math.ceil(trees / count) * wall * n_workers
@@ -74,6 +73,13 @@ def whole_table(options):
 def make_rows(n_rows, seed, noise):
     X, y = data.generate(n_rows, N_COLUMNS, 3, noise=noise, seed=seed)
     return pd.DataFrame(X, dtype=float).add_prefix("x"), y
+
+
+def working_bytes_a_row():
+    """Of a local fit on one thread, with next to no room for the model."""
+    (X, y), model = make_rows(1_000_000, 0, 1.0), RandomForestClassifier(1)
+    model.fit(X[:99], y[:99])
+    return peak_megabytes(lambda: model.fit(X, y)) * 1e6 / len(y)
 
 
 def large_table(options, noise):
@@ -96,10 +102,9 @@ def large_table(options, noise):
                 lambda: times.append(seconds(lambda: quickwood.dask.fit(model, X, y)))
             )
             assert workers == set(client.nthreads()), "a worker ran out of memory"
-    test, sample = make_rows(300_000, n_lots, noise), int(model[0].tree_.weighted_n_node_samples[0])
+    test, sample = make_rows(300_000, n_lots, noise), int(model[0].tree_.n_node_samples[0])
     score, size = model.score(*test), model._forest.n_bytes / 1e6
-    # All the rest of a worker's memory, for nothing but the cells and their ranks of 4 bytes.
-    most = (WORKER_BYTES - idle) // (N_COLUMNS * 12)
+    most = int((WORKER_BYTES - idle) / (row_bytes + in_fresh_process(working_bytes_a_row)))
     local = model.fit(*make_rows(most, 0, noise)).score(*test)
     gigabytes = 3 * n_lots * FILE_ROWS * row_bytes / 1e9
     print_row(
@@ -120,6 +125,6 @@ def run(options):
         whole_table(options)
     if chosen(["large"], options):
         print()
-        titles = "noise", "table, GB", "fit, s", "rows a sample", "client's peak, MB", "model, MB"
+        titles = "noise", "table, GB", "fit, s", "rows a tree", "client's peak, MB", "model, MB"
         print_heading(*titles, "accuracy", "most rows in one worker", "their accuracy")
         large_table(options, 1.0)

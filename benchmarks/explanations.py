@@ -6,17 +6,16 @@ from sklearn import inspection
 import quickwood
 
 from . import data
-from .harness import chosen, make, print_heading, print_row, race
+from .harness import chosen, lead, make, print_heading, print_row, race
 
 SETS = ["adult", "california_housing", "letter", "concrete", "dna"]
 MOST_ROWS = 20_000  # for the peers' sake
 DEPENDENCE_ROWS = 1000
 
 
-def ratio(ours, theirs):
+def ratio(job, ours, theirs):
     ours()  # the first call loads the kernels
-    times = race({"ours": ours, "theirs": theirs})
-    return times["theirs"] / times["ours"]
+    return lead(job, *race({"ours": ours, "theirs": theirs}).values())
 
 
 def fit_both(name, options, most=None):
@@ -33,7 +32,8 @@ def compare_shap(name, options):
     def against_peer(rows, n_jobs):
         # The peer stays on one thread, since its own n_jobs makes it many times slower.
         ours = model.set_params(n_jobs=n_jobs)
-        return ratio(lambda: quickwood.shap_values(ours, rows), lambda: peer.explain_X(rows))
+        job = f"SHAP: {name}, {len(rows)} row(s), {n_jobs} thread(s)"
+        return ratio(job, lambda: quickwood.shap_values(ours, rows), lambda: peer.explain_X(rows))
 
     print_row(
         name,
@@ -49,6 +49,7 @@ def compare_with_scikit_learn(name, options):
 
     def dependence(features, **how):
         return ratio(
+            f"partial dependence: {name}, {how or 'one column'}",
             lambda: quickwood.partial_dependence(model, some, features, **how),
             lambda: inspection.partial_dependence(twin, some, features, method="brute", **how),
         )
@@ -56,6 +57,7 @@ def compare_with_scikit_learn(name, options):
     print_row(
         name,
         ratio(
+            f"importances: {name}",
             lambda: quickwood.importances(model, rows.X, rows.y),
             lambda: inspection.permutation_importance(twin, rows.X, rows.y, n_repeats=1),
         ),

@@ -13,6 +13,7 @@ from .harness import (
     MODULES,
     chosen,
     in_fresh_process,
+    lead,
     make,
     peak_megabytes,
     print_heading,
@@ -92,8 +93,9 @@ CASES = {
 }
 
 
-def compare(case, n_rows, options):
+def compare(name, n_rows, options):
     """Our fit's time, the peers' ratios to it, and scikit-learn's ratio in using the model."""
+    case = CASES[name]
     X, *targets = case.generate(n_rows)
     models = {library: make(library, case.kind, options) for library in MODULES}
     for library, model in list(models.items()):
@@ -117,7 +119,12 @@ def compare(case, n_rows, options):
         0.3,
     )
     ratios = [fits.get(peer, math.nan) / fits["quickwood"] for peer in list(MODULES)[1:]]
-    return fits["quickwood"] * 1e3, *ratios, uses["scikit-learn"] / uses["quickwood"]
+    lead(f"fit: {name}, {n_rows:,} rows", *fits.values())
+    return (
+        fits["quickwood"] * 1e3,
+        *ratios,
+        lead(f"{method}: {name}, {n_rows:,} rows", *uses.values()),
+    )
 
 
 def fit_huge_sparse(options):
@@ -135,7 +142,7 @@ def run(options):
     print_heading("case", "rows", "fit, ms", "scikit-learn", "oneDAL", "predict: scikit-learn")
     for name in chosen(CASES, options):
         for n_rows in CASES[name].sizes:
-            print_row(name, f"{n_rows:,}", *compare(CASES[name], n_rows, options))
+            print_row(name, f"{n_rows:,}", *compare(name, n_rows, options))
     if chosen(["huge sparse"], options):
         peak = in_fresh_process(fit_huge_sparse, options)
         print(f"\n100,000 x 100,000 at 0.05% density takes {peak:,.0f} MB beyond its input.")

@@ -8,7 +8,7 @@ from pathlib import Path
 import quickwood
 
 from . import data
-from .harness import chosen, make, print_heading, print_row, race, seconds
+from .harness import chosen, lead, make, print_heading, print_row, race, seconds
 
 
 def unpickle(path):
@@ -36,4 +36,6 @@ def run(options):
                 {"ours": partial(quickwood.load, file), "theirs": partial(unpickle, pickled)}
             )
             sizes = [path.stat().st_size / 1e6 for path in (file, pickled)]
-        print_row(name, *sizes, saving * 1e3, times["ours"] * 1e3, times["theirs"] / times["ours"])
+        print_row(
+            name, *sizes, saving * 1e3, times["ours"] * 1e3, lead(f"load: {name}", *times.values())
+        )

@@ -5,6 +5,8 @@ import pickle
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+from matplotlib.figure import Figure
 from sklearn.base import clone
 
 from . import data
@@ -13,6 +15,7 @@ from .harness import (
     chosen,
     geometric_mean,
     in_fresh_process,
+    lead,
     make,
     peak_megabytes,
     print_heading,
@@ -78,13 +81,14 @@ def run(options):
         "model, share of scikit-learn's",
         "score",
     )
-    ratios = []
-    for name in chosen([*REAL, *GENERATED], options):
+    ratios, names = [], chosen([*REAL, *GENERATED], options)
+    for name in names:
         results = ours, *peers = [
             in_fresh_process(measure, library, name, options) for library in MODULES
         ]
         fit, predict = [p.fit / ours.fit for p in peers], [p.predict / ours.predict for p in peers]
-        ratios.append([*fit, *predict, min(predict)])
+        lead(f"fit: {name}", *(result.fit for result in results))
+        ratios.append([*fit, *predict, lead(f"predict: {name}", *(r.predict for r in results))])
         peaks, scores = (
             " / ".join(format(getattr(r, field), form) for r in results)
             for field, form in (("peak", ",.0f"), ("score", ".4f"))
@@ -99,6 +103,28 @@ def run(options):
             ours.size / peers[0].size,
             scores,
         )
-    means = [geometric_mean(column) for column in zip(*ratios, strict=True)]
-    print_row("geometric mean", "", *means[:2], "", *means[2:4], "", "", "")
-    print(f"\nPrediction is {means[4]:.2f} times as fast as the faster peer, as a geometric mean.")
+    real = [row for name, row in zip(names, ratios, strict=True) if name in REAL] or ratios
+    means = [geometric_mean(column) for column in zip(*real, strict=True)]
+    print_row("geometric mean of the real sets", "", *means[:2], "", *means[2:4], "", "", "")
+    print(f"\nThere, prediction is {means[4]:.2f} times as fast as the faster peer.")
+    if options.chart:
+        draw(names, np.array(ratios)).savefig(options.chart, dpi=110)
+
+
+def draw(names, ratios):
+    figure, places = Figure((9, 0.42 * len(names) + 1), layout="constrained"), np.arange(len(names))
+    for axes, job, first in zip(
+        figure.subplots(1, 2, sharey=True), ("fit", "predict"), (0, 2), strict=True
+    ):
+        for i, peer in enumerate(list(MODULES)[1:]):
+            bars = axes.barh(places + 0.4 * i - 0.2, ratios[:, first + i] - 1, 0.4, 1, label=peer)
+            axes.bar_label(
+                bars, [f"{ratio:.1f}" for ratio in ratios[:, first + i]], padding=2, size=8
+            )
+        axes.set(xscale="log", xlim=(1, None), title=f"{job}: how many times as fast quickwood is")
+        axes.set_xticks([1, 2, 5, 10, 20, 50], ["1", "2", "5", "10", "20", "50"])
+        axes.set_yticks(places, names)
+        axes.spines[["top", "right"]].set_visible(False)
+    axes.invert_yaxis()
+    axes.legend(title="than", frameon=False)
+    return figure

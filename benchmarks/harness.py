@@ -13,6 +13,7 @@ MODULES = {
     "scikit-learn": ["sklearn.ensemble", "sklearn.tree"],
     "oneDAL": ["sklearnex.ensemble"],
 }
+LEADS = {}
 
 
 def make(library, kind, options, **parameters):
@@ -73,6 +74,12 @@ def peak_megabytes(work):
     before = status("VmRSS")
     work()
     return status("VmHWM") - before
+
+
+def lead(job, ours, *peers):
+    """How many times as fast we are as the fastest peer, from their times. A run lists them all."""
+    LEADS[job] = min((time for time in peers if not math.isnan(time)), default=math.nan) / ours
+    return LEADS[job]
 
 
 def chosen(names, options, topic=""):

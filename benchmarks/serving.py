@@ -12,7 +12,7 @@ import pyarrow
 import quickwood
 
 from . import data
-from .harness import MODULES, chosen, make, print_heading, print_row, race
+from .harness import MODULES, chosen, lead, make, print_heading, print_row, race
 
 SETS = ["adult", "california_housing", "letter"]
 CALLS = 20  # in one turn of a race
@@ -55,15 +55,9 @@ def compare_arrays(name, options):
             batches = np.split(rows.X_test, range(size, len(rows.X_test), size))[:-1]
         times = microseconds(calls, batches)
         ours = max(times["quickwood"], times["proba"])
-        print_row(
-            name,
-            size,
-            ours,
-            *(
-                times.get(peer, math.nan) / ours
-                for peer in ("ONNX Runtime", "oneDAL", "scikit-learn")
-            ),
-        )
+        peers = [times.get(peer, math.nan) for peer in ("ONNX Runtime", "oneDAL", "scikit-learn")]
+        lead(f"serve: {name}, rows: {size}", ours, *peers)
+        print_row(name, size, ours, *(time / ours for time in peers))
 
 
 def compare_tables(name, options):
@@ -87,7 +81,9 @@ def compare_tables(name, options):
         calls, batches | {"theirs": [coded.X_test[i : i + 1] for i in range(1000)]}
     )
     peer = times.pop("theirs")
-    print_row(name, *times.values(), peer / max(times.values()))
+    print_row(
+        name, *times.values(), lead(f"serve: {name}, a table's row", max(times.values()), peer)
+    )
 
 
 def run(options):

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from functools import partial
 
-from .harness import print_heading, print_row, race, seconds
+from .harness import lead, print_heading, print_row, race, seconds
 
 SCRIPT = """
 from sklearn.datasets import load_iris
@@ -26,5 +26,6 @@ def run(options):
             for m in ("quickwood", "sklearn.ensemble")
         }
         first, later = seconds(jobs["quickwood"]), race(jobs, 8)
+    lead("a script on 150 rows, with its imports", *later.values())
     print_heading("first run, s", "later runs, s", "with scikit-learn, s")
     print_row(first, *later.values())

@@ -7,7 +7,7 @@ from sklearn.model_selection import GridSearchCV
 import quickwood
 
 from . import data
-from .harness import best_of, chosen, make, print_heading, print_row, race, seconds
+from .harness import best_of, chosen, lead, make, print_heading, print_row, race, seconds
 
 MOST_ROWS = 50_000
 GRID = {
@@ -56,7 +56,7 @@ def compare_grids(name, options):
     peer = GridSearchCV(theirs.set_params(n_jobs=1), GRID, cv=5, n_jobs=options.threads)
     time, peer_time = best_of(lambda: search.fit(*rows[:2])), seconds(lambda: peer.fit(*rows[:2]))
     scores = (f"{each.score(*rows[2:]):.4f}" for each in (search, peer))
-    print_row(name, len(rows.y), time, peer_time / time, *scores)
+    print_row(name, len(rows.y), time, lead(f"grid search: {name}", time, peer_time), *scores)
 
 
 def compare_with_defaults(name, options):

@@ -1,12 +1,14 @@
 """Quantiles beside the quantile-forest package, and how often intervals and sets cover."""
 
+from functools import partial
+
 import numpy as np
 import quantile_forest
 
 import quickwood
 
 from . import data
-from .harness import chosen, make, print_heading, print_row, race
+from .harness import chosen, lead, make, print_heading, print_row, race
 
 MOST_ROWS = 50_000
 QUANTILES = [0.05, 0.5, 0.95]
@@ -22,9 +24,9 @@ def compare_quantiles(name, leaf, options):
         for package in (quickwood, quantile_forest)
     ]
     ratios = []
-    for work in lambda m: m.fit(rows.X, rows.y), lambda m: m.predict(rows.X_test, QUANTILES):
-        ours, theirs = race({m: lambda m=m, work=work: work(m) for m in models}).values()
-        ratios.append(theirs / ours)
+    for method, arguments in ("fit", rows[:2]), ("predict", (rows.X_test, QUANTILES)):
+        times = race({model: partial(getattr(model, method), *arguments) for model in models})
+        ratios.append(lead(f"{method} quantiles: {name}, leaves of {leaf}", *times.values()))
     misses = (rows.y_test[:, None] - model.predict(rows.X_test, QUANTILES) for model in models)
     ours, theirs = (np.mean(miss * (QUANTILES - 1.0 * (miss < 0))) for miss in misses)
     print_row(name, leaf, *ratios, ours / theirs)

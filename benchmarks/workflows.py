@@ -14,6 +14,7 @@ from . import data
 from .harness import (
     chosen,
     in_fresh_process,
+    lead,
     make,
     peak_megabytes,
     print_heading,
@@ -77,7 +78,7 @@ def compare_imputers(name, options):
     )
     with warnings.catch_warnings(action="ignore"):  # it never converges
         theirs = measure(IterativeImputer(make("scikit-learn", "RandomForestRegressor", options)))
-    print_row(name, ours[0], theirs[0] / ours[0], ours[1], theirs[1])
+    print_row(name, ours[0], lead(f"impute: {name}", ours[0], theirs[0]), ours[1], theirs[1])
 
 
 def compare_selectors(seed, options):
@@ -89,7 +90,7 @@ def compare_selectors(seed, options):
     theirs = BorutaPy(forest, n_estimators="auto", random_state=0)
     time, peer_time = (seconds(lambda each=each: each.fit(X, y)) for each in (ours, theirs))
     kept = (f"{each.support_[:5].sum()} + {each.support_[5:].sum()}" for each in (ours, theirs))
-    print_row(seed, time, peer_time / time, *kept)
+    print_row(seed, time, lead(f"select: seed {seed}", time, peer_time), *kept)
 
 
 def run(options):

@@ -14,6 +14,7 @@ from ..kernels.walk import BAGS_AT_ONCE
 from ..learn.settings import UNLIMITED
 from .out_of_bag import Unseen
 
+GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly over 0 to 1
 MOST_LEAVES = 2**23  # to hold at once
 
 
@@ -44,7 +45,7 @@ def find_members(
                 weights=weights.take(rows),
                 as_shares=as_shares,
                 most=most,
-                offset=seeds[first + i] % 2**32 / 2**32,
+                offset=seeds[first + i] * GOLDEN % 1,
             )
             trees.append(with_members(some.between(i, i + 1), arrivals, n_channels))
         return Forest.join(trees, len(trees))

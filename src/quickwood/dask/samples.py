@@ -13,9 +13,10 @@ from sklearn.base import is_classifier, is_regressor
 
 from ..analysis.convergence import MOST_TREES
 from ..analysis.out_of_bag import sample_rows
+from ..estimators.bagged import Bagged
 from ..formats.fitted import Fitted
 from ..kernels.language.memory import Array
-from ..learn.bags import Bagging, Origin
+from ..learn.bags import MAX_DRAWS, Bagging, Origin
 from ..table.overlap import sketch_rows
 from ..table.schema import MAX_ROWS
 from ..table.targets import Targets, as_columns
@@ -31,6 +32,7 @@ CELLS_SHARE = 0.2  # the most that can be copied at once, on top of that, withou
 IDLE_BYTES, LEAST_SHARE = 350 * 10**6, 0.1  # what Python and its libraries take, and always leave
 RANK_BYTES, ROW_BYTES, THREAD_ROW_BYTES = 4, 40, 100  # rows have targets, and a tree with buffers
 PROBE_ROWS, PROBE_CELLS, LEAST_PROBE_ROWS = 20_000, 2**22, 1000
+MOST_DRAWS_A_ROW = 5  # which reach 99% of a sample
 HANDS_A_SAMPLE = 2  # what one task deals is at most this many times smaller than a sample
 
 
@@ -163,6 +165,11 @@ def _encode(model: Any, rows: Rows) -> Rows:
     return Rows(X, y.T, None if rows.weights is None else read_weights(rows.weights, len(X)))
 
 
+def _has_usual_bags(model: Any) -> bool:
+    is_bootstrap = isinstance(model, Bagged) and model.bootstrap and model.replace
+    return is_bootstrap and model.max_samples is None and not getattr(model, "balanced_bags", False)
+
+
 def _gather(model: Any, hands: list[list[Rows]], number: int, count: int) -> Sample:
     columns = zip(*(rows for hand in hands for rows in hand), strict=True)
     X, y, weights = Rows(*(None if each[0] is None else np.concatenate(each) for each in columns))
@@ -171,6 +178,9 @@ def _gather(model: Any, hands: list[list[Rows]], number: int, count: int) -> Sam
     model, classes = copy.copy(model), model._classes_by_output()
     targets = Targets(y.T.copy(), classes) if classes else model._read_targets(y, len(X))
     model._note_outputs(len(targets.columns), classes)
+    if count > 1 and _has_usual_bags(model):
+        # A bootstrap of the whole table has this many draws. Here they reach more distinct rows.
+        model.max_samples = min(min(count, MOST_DRAWS_A_ROW) * len(X), MAX_DRAWS)
     weights = combine_weights(weights, model._weights_by_class(), targets)
     data = TrainingSet(X, model._schema.level_counts, targets, weights)
     return Sample(model, data, number == 0 and model._judges_fit(), count == 1)

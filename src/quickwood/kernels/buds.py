@@ -15,6 +15,7 @@ class Bud(Struct):
     upper: float
     right_of: int  # the node whose right child it is, or -1
     # Its split, with the fields of the draw that won:
+    weight: float
     gain: float
     feature: int
     missing: int

@@ -69,7 +69,7 @@ def choose_split(grower: Grower, bud: Bud) -> bool:
     draw = search.draws.drawn[judge.key >> DRAW_SHIFT]
     bud.feature, bud.missing, bud.low, bud.high = draw.feature, draw.missing, draw.low, draw.high
     bud.cut, bud.threshold = draw.low + (judge.key & OFFSET_MASK), draw.threshold
-    bud.gain, bud.middle = judge.gain, judge.middle
+    bud.weight, bud.gain, bud.middle = node.weight, judge.gain, judge.middle
     return True
 
 

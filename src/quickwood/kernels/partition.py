@@ -23,7 +23,7 @@ from .language.vectors import (
 from .sort import ROW_BITS, ROW_MASK
 from .split.judge import TIE
 
-FAR = 2**63 - 1
+FAR = 2**31 - 1
 
 
 @inline
@@ -51,17 +51,16 @@ def partition(bag: Bag, bud: Bud, ranks: Ints) -> None:
     spare_rows, spare_weights = bag.spare, bag.spare[bag.stride :]
     # Whole vectors will be written over the start of the next node.
     next_rows, next_weights = load(rows, count), load(weights, count)
-    below, above, n_left, n_right = splat(-FAR), splat(FAR), 0, 0
-    on_left = on_right = splat(0.0)
+    below, above, n_left, n_right = splat(np.int32(-FAR)), splat(np.int32(FAR)), 0, 0
+    row_below, row_above, on_left = below, above, splat(0.0)
     for i in strides(0, count):
         (left, right), row, weight = sides(ranks, i, count, cut), load(rows, i), load(weights, i)
-        item = convert(load(ranks, i), np.int64) << ROW_BITS | row & ROW_MASK
-        below, above = (
-            where(left, maximum(below, item), below),
-            where(right, minimum(above, item), above),
-        )
-        on_left = where(left, on_left + reinterpret(weight, np.float64), on_left)
-        on_right = where(right, on_right + reinterpret(weight, np.float64), on_right)
+        rank, number = load(ranks, i), convert(row, np.int32)
+        on_the_left, on_the_right = where(left, rank, -FAR), where(right, rank, FAR)
+        row_below = where(on_the_left > below, number, row_below)
+        row_above = where(on_the_right < above, number, row_above)
+        below, above = maximum(below, on_the_left), minimum(above, on_the_right)
+        on_left += where(left, reinterpret(weight, np.float64), 0.0)
         append(weights, n_left, weight, left)
         append(spare_weights, n_right, weight, right)
         n_left, n_right = append(rows, n_left, row, left), append(spare_rows, n_right, row, right)
@@ -72,5 +71,7 @@ def partition(bag: Bag, bud: Bud, ranks: Ints) -> None:
     store(weights, count, next_weights)
     for plane in range(2, bag.n_planes):
         partition_target(rows[plane * bag.stride :], spare_rows, count, ranks, cut)
-    bud.n_left, bud.below, bud.above = n_left, lane_max(below), lane_min(above)
-    bud.is_right_heavier = lane_sum(on_right - on_left * (1 - TIE)) >= 0
+    highest, lowest = lane_max(below), lane_min(above)
+    bud.below = highest << ROW_BITS | lane_max(where(below == highest, row_below, 0))
+    bud.above = lowest << ROW_BITS | lane_max(where(above == lowest, row_above, 0))
+    bud.n_left, bud.is_right_heavier = n_left, bud.weight >= lane_sum(on_left) * (2 - TIE)

@@ -13,7 +13,7 @@ from .language.memory import Floats, Ints, Longs, Records, Struct, on_stack, vie
 from .language.vectors import LANES, convert, minimum, splat, where
 from .sort import ROW_BITS, ROW_MASK
 from .tree import FLAG_BITS, ON_LEVELS, Share, TreeNode
-from .walk import PLACES_SHIFT, WALKERS, Trees, goes_right
+from .walk import PLACES_SHIFT, WALKERS, Trees, feature_of, goes_right, if_split, step
 
 SET_SHIFT, SET_MASK = PLACES_SHIFT, 2**24 - 1
 
@@ -51,12 +51,8 @@ def descend(
         for i in strides(0, count):
             walker, live = load(walkers, i), first_lanes(count - i)
             value, fields = gather_pairs(nodes, walkers[i:], 8)
-            link, index = fields >> ROW_BITS, fields & ROW_MASK
-            is_split = live & (link > 0)
-            feature, on_levels = (
-                where(is_split, index >> FLAG_BITS, 0),
-                is_split & (index & ON_LEVELS > 0),
-            )
+            fields = if_split(fields)
+            is_split, feature = live & (fields > 0), feature_of(fields)
             store(cells, 0, walker >> ROW_BITS & WALKERS - 1)
             own, donor = gather_pairs(of.cells, cells, 16)
             store(cells, 0, feature)
@@ -64,19 +60,19 @@ def descend(
             is_swapped = its_set == walker >> SET_SHIFT & SET_MASK
             store(cells, 0, feature + (own if notes_forks else where(is_swapped, donor, own)))
             x = gather(X, cells, 8, np.float64)
-            is_right = goes_right(x, value, index, on_levels, places, no_table, trees.has_levels)
+            is_right = goes_right(x, value, fields, places, no_table, trees.has_levels)
             if notes_forks:
                 store(cells, 0, feature + donor)
                 x = gather(X, cells, 8, np.float64)
                 differs = is_right ^ goes_right(
-                    x, value, index, on_levels, places, no_table, trees.has_levels
+                    x, value, fields, places, no_table, trees.has_levels
                 )
-                fork = walker + where(is_right, 2, link + link) + (its_set << SET_SHIFT)
+                fork = walker + step(fields, ~is_right) + (its_set << SET_SHIFT)
                 of.n_forks = append(
                     of.forks, of.n_forks, fork, is_split & differs & (its_set < of.n_sets)
                 )
             n_walking = append(
-                walkers, n_walking, walker + where(is_right, link + link, 2), is_split
+                walkers, n_walking, walker + step(fields, is_right), is_split
             )
             n_arrived = append(of.arrived, n_arrived, walker, live ^ is_split)
         count = n_walking

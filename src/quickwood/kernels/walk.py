@@ -8,7 +8,7 @@ import numpy as np
 
 from .language.access import append, gather, gather_pairs, load, prefetch, store
 from .language.compiler import helper, inline, kernel
-from .language.loops import first_lanes, strides
+from .language.loops import first_lanes, padded, strides
 from .language.memory import Bytes, Floats, Ints, Longs, Records, Struct, on_stack, view
 from .language.vectors import (
     LANES,
@@ -17,6 +17,9 @@ from .language.vectors import (
     Mask,
     bit_length,
     convert,
+    iota,
+    lane_sum,
+    maximum,
     minimum,
     reinterpret,
     splat,
@@ -33,6 +36,8 @@ MAX_NODES_AT_ONCE = 2**31
 MAX_PLACES_AT_ONCE = 2**23
 PLACES_SHIFT = ROW_BITS + WALKER_BITS
 BAGS_AT_ONCE = 64
+CACHED_NODES = 2**15
+IDLE_SHARE = 5  # walkers are taken off the list once more than one in this many have arrived
 
 
 class Trees(Struct):
@@ -49,33 +54,45 @@ class Trees(Struct):
 
 
 @inline
+def if_split(fields: LongLanes) -> LongLanes:
+    """Eight nodes' link above their index. A leaf gets 0, which goes nowhere and reads column 0."""
+    return where(fields > ROW_MASK, fields, 0)
+
+
+@inline
+def feature_of(fields: LongLanes) -> LongLanes:
+    return (fields & ROW_MASK) >> FLAG_BITS
+
+
+@inline
 def goes_right(
-    x: FloatLanes,
-    value: LongLanes,
-    index: LongLanes,
-    on_levels: Mask,
-    places: Ints,
-    tables: LongLanes,
-    has_levels: bool,
+    x: FloatLanes, value: LongLanes, index: LongLanes, places: Ints, tables: LongLanes, has_levels: bool
 ) -> Mask:
-    """The one rule of all splits, for eight of them. `tables` is where their trees' places
-    start."""
-    is_above = x > reinterpret(value, np.float64)
+    """The one rule of all splits, for eight. `tables` is where their trees' places start."""
+    threshold = reinterpret(value, np.float64)
     if has_levels:
-        cells, is_level = on_stack(LANES), on_levels & (x == x)
+        cells, is_level = on_stack(LANES), (index & ON_LEVELS > 0) & (x == x)
         codes = convert(convert(where(is_level, x, 0.0), np.int32), np.int64)
         store(cells, 0, where(is_level, tables + (value >> ROW_BITS) + codes, 0))
-        found = convert(gather(view(places, np.uint8), cells, 4, np.int32), np.int64)
-        is_above = where(is_level, found >= value & ROW_MASK, is_above)
-    return is_above | ((x != x) & (index & MISSING_GOES_RIGHT > 0))
+        past = gather(view(places, np.uint8), cells, 4, np.int32) - convert(value, np.int32)
+        x = where(is_level, convert(past, np.float64), x)
+        threshold = where(is_level, -0.5, threshold)
+    # One comparison decides, since joining the masks of several is slow without AVX-512.
+    x = where(index << 63 < 0, x, maximum(x, -np.inf))
+    return ~(x <= threshold)
 
 
 @inline
 def goes_right_at(split: TreeNode, places: Ints, x: FloatLanes) -> Mask:
     """For eight values at one split."""
     value, index = splat(reinterpret(split.value, np.int64)), splat(split.index)
-    on_levels = index & ON_LEVELS > 0
-    return goes_right(x, value, index, on_levels, places, splat(0), split.index & ON_LEVELS > 0)
+    return goes_right(x, value, index, places, splat(0), split.index & ON_LEVELS > 0)
+
+
+@inline
+def step(fields: LongLanes, is_right: Mask) -> LongLanes:
+    """Twice the way to a child."""
+    return where(is_right, (fields >> ROW_BITS & ROW_MASK) * 2, where(fields == 0, splat(0), 2))
 
 
 @helper
@@ -95,28 +112,42 @@ def walk(
     start. The number's lowest bits are its row.
     """
     nodes, places = trees.nodes[trees.node_starts[tree] :], trees.places[trees.place_starts[tree] :]
-    arrived, cells, n_arrived, row_mask = on_stack(ROOM), on_stack(LANES), 0, (1 << row_bits) - 1
+    values, splits, cells, arrived = on_stack(ROOM), on_stack(ROOM), on_stack(ROOM), on_stack(ROOM)
+    n_arrived, row_mask, width = 0, (1 << row_bits) - 1 & ROW_MASK, trees.n_features & ROW_MASK
+    is_cold = trees.node_starts[tree + 1] - trees.node_starts[tree] > CACHED_NODES or row_bits < WALKER_BITS
+    # In several short loops, the CPU can overlap more waits than in one long one.
     while count:
-        store(walkers, count, splat(np.int64(0)))
+        store(walkers, count, splat(walkers[0]))
+        idle = splat(0)
         for i in strides(0, count):
-            prefetch(nodes, walkers[i:], 8)
-        n_walking = 0
-        for i in strides(0, count):
-            walker, live = load(walkers, i), first_lanes(count - i)
             value, fields = gather_pairs(nodes, walkers[i:], 8)
-            link, index = fields >> ROW_BITS, fields & ROW_MASK
-            is_split = live & (link > 0)
-            row = (walker >> ROW_BITS & row_mask & ROW_MASK) * (trees.n_features & ROW_MASK)
-            store(cells, 0, where(is_split, row + (index >> FLAG_BITS), 0))
-            x = gather(X, cells, 4, np.float32) if is_single else gather(X, cells, 8, np.float64)
-            on_levels, tables = is_split & (index & ON_LEVELS > 0), walker >> PLACES_SHIFT
-            is_right = goes_right(x, value, index, on_levels, places, tables, trees.has_levels)
-            n_walking = append(
-                walkers, n_walking, walker + where(is_right, link + link, 2), is_split
-            )
-            n_arrived = append(arrived, n_arrived, walker, live ^ is_split)
-        count = n_walking
-    for i in range(n_arrived):
+            fields, row = if_split(fields), load(walkers, i) >> ROW_BITS & row_mask
+            store(values, i, value)
+            store(splits, i, fields)
+            store(cells, i, row * width + feature_of(fields))
+            idle += where(fields == 0, splat(1), 0)
+        n_idle = lane_sum(idle)
+        if n_idle == padded(count):
+            break
+        for i in strides(0, count):
+            walker, fields, own = load(walkers, i), load(splits, i), cells[i:]
+            x = gather(X, own, 4, np.float32) if is_single else gather(X, own, 8, np.float64)
+            tables = walker >> PLACES_SHIFT
+            is_right = goes_right(x, load(values, i), fields, places, tables, trees.has_levels)
+            store(walkers, i, walker + step(fields, is_right))
+            if is_cold and i:
+                prefetch(nodes, walkers[i - LANES :], 8)
+        if n_idle * IDLE_SHARE > count:
+            n_walking = 0
+            store(splits, count, splat(0))  # so the lanes past the end arrive last
+            for i in strides(0, count):
+                walker, is_leaf = load(walkers, i), load(splits, i) == 0
+                n_walking = append(walkers, n_walking, walker, ~is_leaf)
+                n_arrived = append(arrived, n_arrived, walker, is_leaf)
+            n_arrived, count = n_arrived - (padded(count) - count), n_walking
+    for i in strides(0, count):
+        store(arrived, n_arrived + i, load(walkers, i))
+    for i in range(n_arrived + count):
         leaves[arrived[i] >> ROW_BITS & WALKERS - 1] = (arrived[i] & ROW_MASK) >> 1
 
 
@@ -128,6 +159,13 @@ def add_answer(leaf: TreeNode, shares: Records[Share], total: Floats, scale: flo
         parts = shares[~leaf.index :]
         for i in range(parts[0].following + 1):
             total[parts[i].channel] += parts[i].value * scale
+
+
+@helper
+def add_answers(trees: Trees, tree: int, leaves: Longs, n_rows: int, totals: Floats) -> None:
+    nodes, shares = trees.nodes[trees.node_starts[tree] :], trees.shares[trees.share_starts[tree] :]
+    for row in range(n_rows):
+        add_answer(nodes[leaves[row]], shares, totals[row * trees.n_channels :], 1.0)
 
 
 # What `visit_leaves` does on arrival, and a flag that may be added to that.
@@ -175,13 +213,23 @@ def visit_leaves(
             for tree in range(first_tree, last_tree):
                 root = 2 * (starts[tree] - starts[first_tree])
                 root |= trees.place_starts[tree] - trees.place_starts[first_tree] << PLACES_SHIFT
-                for row in range(n_here):
-                    number = (tree - first_tree << row_bits) + row
-                    walkers[count], numbers[count] = root | number << ROW_BITS, number
-                    count += ~in_bags[first_row + row] >> tree & 1 if task & OUT_OF_BAG else 1
+                first = tree - first_tree << row_bits
+                if task & OUT_OF_BAG:
+                    for row in range(n_here):
+                        walkers[count], numbers[count] = root | first + row << ROW_BITS, first + row
+                        count += ~in_bags[first_row + row] >> tree & 1
+                    continue
+                for row in strides(0, n_here):
+                    number = convert(iota(), np.int64) + (first + row)
+                    store(walkers, count + row, number << ROW_BITS | root)
+                    store(numbers, count + row, number)
+                count += n_here
             block = X[first_row * trees.n_features * form :]
             if form != LEAVES:
                 walk(trees, first_tree, block, form == SINGLE, row_bits, walkers, count, leaves)
+            if task <= ADD and group == 1 and form != LEAVES:
+                add_answers(trees, first_tree, leaves, count, totals[first_row * trees.n_channels :])
+                continue
             for i in range(count):
                 tree = first_tree + (numbers[i] >> row_bits)
                 row = first_row + (numbers[i] & (1 << row_bits) - 1)

@@ -100,6 +100,7 @@ class Growth:
             self.data.targets,
         )
         node = make_node(settings, self.bag_size, examples.n_targets, targets.n_channels)
+        node.has_whole_weights = not (examples.is_weighted or examples.n_balanced)
         search = make_search(settings, source, node, targets.n_channels)
         if search.judge.is_absolute:
             search.medians = make_medians(settings, self.target_ranks, node.bag.stride)

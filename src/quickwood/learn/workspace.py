@@ -16,7 +16,7 @@ from ..kernels.split.candidates import Candidates
 from ..kernels.split.ceilings import Interval, Intervals
 from ..kernels.split.column import Draw
 from ..kernels.split.draws import Draws
-from ..kernels.split.histogram import BLOCK, Histogram
+from ..kernels.split.histogram import BLOCK, CELLS_STRIDE, Histogram
 from ..kernels.split.judge import Judge
 from ..kernels.split.medians import Medians
 from ..kernels.split.node import Node, Plane
@@ -147,7 +147,12 @@ def make_sweep(rows: int, n_channels: int) -> Sweep:
 def make_search(settings: Settings, source: Source, node: Node, n_channels: int) -> Search:
     rows, cells, capacity = node.bag.stride, node.stride, node.stride - MARGIN
     draws = make_draws(settings, source, rows)
-    histogram = Histogram(cells=scratch(min(len(draws.drawn), capacity // LANES) * BLOCK, np.int32))
+    n_binned = min(len(draws.drawn), capacity // LANES)
+    histogram = Histogram(
+        binned=np.empty(n_binned, Draw.dtype),
+        cells=scratch(n_binned * CELLS_STRIDE, np.int32),
+        class_starts=scratch(BLOCK, np.int32),
+    )
     if not node.by_class:
         histogram.row_quads, histogram.quads = scratch(QUAD * LANES), scratch(QUAD * cells)
         histogram.losses, histogram.paths = scratch(cells), scratch((n_channels + 1) * cells)

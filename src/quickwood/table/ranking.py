@@ -9,8 +9,8 @@ from ..kernels.ranks import MAX_WIDTH, Column, Ranks, assign_ranks, copy_by_row,
 from ..kernels.sort import SORT_MARGIN
 
 BLOCK_CELLS = 2**18  # sorted at once: enough to hide Python's overhead, few enough to stay cached
-CACHED_BYTES = 2**20  # a table this small is quick to read in any layout
-DEEP_NODE_SHARE = 16  # with fewer than one row in 16, a node wastes most of a column's cache lines
+CACHED_BYTES = 2**16  # a table this small is quick to read in any layout
+DEEP_NODE_SHARE = 32  # with fewer than one row in 32, a node wastes most of a column's cache lines
 
 
 def rank_columns(

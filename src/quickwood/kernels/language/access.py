@@ -155,20 +155,35 @@ def _scatter_add(width: int) -> Any:
 scatter_add, scatter_add_quads = _scatter_add(1), _scatter_add(QUAD)
 
 
+def _has(context: Any, feature: str) -> bool:
+    return f"+{feature}" in context.codegen().magic_tuple()[2].split(",")
+
+
 @intrinsic
 def add_where_below(_: Any, totals: Any, limits: Any, keys: Any, amounts: Any) -> Any:
     """To each lane of totals, add all the amounts whose keys are below that lane's limit."""
 
-    def emit(
-        builder: ir.IRBuilder, sums: ir.Value, cuts: ir.Value, at: ir.Value, of: ir.Value
-    ) -> Any:
+    def emit(context: Any, builder: ir.IRBuilder, _: Any, values: Any) -> ir.Value:
+        start, cuts, at, of = values
+        is_float = totals.item == types.float64
+        add = builder.fadd if is_float else builder.add
+        # Comparing each limit twice gives a mask as wide as a float, without any shuffle.
+        words = [word for word in range(LANES) for _ in range(1 + is_float)]
+        wide = shuffle(builder, cuts, words)
+        sums = [start, ir.Constant(start.type, [-0.0 if is_float else 0] * LANES)]  # taking turns
         for lane in range(LANES):
             key = broadcast(builder, read(builder, address_of(builder, keys, at, I64(lane)), I32))
-            added = builder.fadd(sums, shuffle(builder, of, [lane] * LANES))
-            sums = builder.select(builder.icmp_signed(">", cuts, key), added, sums)
-        return sums
+            amount, own = shuffle(builder, of, [lane] * LANES), sums[lane % 2]
+            if _has(context, "avx512f"):
+                is_below = builder.icmp_signed(">", cuts, key)
+                sums[lane % 2] = builder.select(is_below, add(own, amount), own)
+            else:
+                mask = builder.icmp_signed(">", wide, shuffle(builder, key, words))
+                kept = builder.and_(builder.sext(mask, wide.type), builder.bitcast(amount, wide.type))
+                sums[lane % 2] = add(own, builder.bitcast(kept, own.type))
+        return add(*sums)
 
-    return totals(totals, limits, keys, amounts), emitting(emit)
+    return totals(totals, limits, keys, amounts), emit
 
 
 def _append_avx512(builder: ir.IRBuilder, to: ir.Value, x: ir.Value, mask: ir.Value) -> None:
@@ -183,7 +198,7 @@ def _append_avx2(builder: ir.IRBuilder, to: ir.Value, x: ir.Value, mask: ir.Valu
     constant = ir.Constant.literal_array([constant_lanes(order) for order in orders])
     table = cgutils.global_constant(builder, "orders", constant)
     for half in range(4), range(4, LANES):
-        chosen = builder.zext(builder.bitcast(shuffle(builder, mask, half), ir.IntType(4)), I64)
+        chosen = builder.and_(builder.lshr(mask_bits(builder, mask), I64(half[0])), I64(15))
         order = builder.load(builder.gep(table, [I64(0), chosen]))
         lanes = builder.bitcast(shuffle(builder, x, half), words)
         write(builder, to, call(builder, "llvm.x86.avx2.permd", words, lanes, order))
@@ -204,9 +219,8 @@ def append(_: Any, base: Any, size: Any, x: Any, mask: Any) -> Any:
     """
 
     def emit(context: Any, builder: ir.IRBuilder, _: Any, values: Any) -> ir.Value:
-        features = context.codegen().magic_tuple()[2].split(",")
-        fallback = _append_avx2 if "+avx2" in features else _append_by_lane
-        pack = _append_avx512 if "+avx512f" in features else fallback
+        fallback = _append_avx2 if _has(context, "avx2") else _append_by_lane
+        pack = _append_avx512 if _has(context, "avx512f") else fallback
         pack(builder, address_of(builder, base, *values[:2]), *values[2:])
         return builder.add(values[1], builder.ctpop(mask_bits(builder, values[3])))
 

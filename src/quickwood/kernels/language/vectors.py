@@ -141,6 +141,9 @@ for _name, _symbol in ("lt", "<"), ("le", "<="), ("gt", ">"), ("ge", ">="), ("eq
     _define([getattr(operator, _name)], _comparison(_symbol), MASK)
 _define([operator.ne], lambda builder, a, b: builder.not_(_comparison("==")(builder, a, b)), MASK)
 
+type_callable(operator.invert)(lambda _: lambda mask: mask if mask == MASK else None)
+lower_builtin(operator.invert, VectorType)(emitting(_B.not_))
+
 
 @intrinsic
 def minimum(_: Any, a: Any, b: Any) -> Any:

@@ -23,6 +23,7 @@ from ..language.compiler import helper, inline
 from ..language.loops import first_lanes, padded, strides
 from ..language.memory import Floats, Ints, Records, Struct
 from ..language.vectors import (
+    LANES,
     absolute,
     bit_length,
     convert,
@@ -38,12 +39,20 @@ from ..sort import ROW_BITS
 from .candidates import Candidates, make_keys
 from .column import Draw
 from .node import Node
+from .sides import sum_left
 
 BLOCK = 128  # rows binned at a time
+CELLS_STRIDE = BLOCK + LANES
+# Of binning a row and of starting a sum, as multiples of adding a row to that sum.
+BIN_COST, SUM_COST = 7, 48
+COPIES, COPY_COST = 4, 4
 
 
 class Histogram(Struct):
-    cells: Ints  # draws x BLOCK
+    binned: Records[Draw]
+    cells: Ints  # those draws x CELLS_STRIDE
+    class_starts: Ints  # of a block's rows
+    copy_stride: int
     # Unless rows are grouped by class, one addition bins a row's weight, residual, loss and
     # absolute residual together. The last two serve the ceilings.
     row_quads: Floats
@@ -67,56 +76,58 @@ def choose_cells(draw: Draw, node: Node, capacity: int) -> None:
 
 
 @inline
+def has_few_ranks(draw: Draw, node: Node) -> bool:
+    """Whether it is quicker to sum the left side of each threshold in turn."""
+    n_planes = node.n_planes - node.first_plane
+    cost = node.count * (1 + node.counts_rows if node.by_class else n_planes) + SUM_COST * n_planes
+    return (draw.shift == 0) & ((draw.high - draw.low) * cost < BIN_COST * node.count)
+
+
+@inline
 def find_cells(
-    cells: Ints, node: Node, draw: Draw, begin: int, end: int, class_stride: int
+    histogram: Histogram, node: Node, n_binned: int, begin: int, end: int, class_stride: int
 ) -> None:
-    """Rows past the end land in the draw's last cell, which nothing reads."""
-    lift = (1 << draw.shift) - 1 - draw.low
+    """For a block of rows. Those past its end land in a draw's last cell, which nothing reads."""
     for row in strides(begin, end):
-        ranks, live = load(draw.ranks, row), first_lanes(end - row)
-        cell = where(live & (ranks < draw.high), (ranks + lift) >> draw.shift, draw.n_cells - 1)
-        label = where(live, convert(load(node.rows, row) >> ROW_BITS, np.int32), 0)
-        store(cells, row - begin, cell + draw.first_cell + label * class_stride)
+        label = convert(load(node.rows, row) >> ROW_BITS, np.int32)
+        copy = (iota() & COPIES - 1) * histogram.copy_stride
+        store(histogram.class_starts, row - begin, label * class_stride + copy)
+    for i in range(n_binned):
+        draw, cells = histogram.binned[i], histogram.cells[i * CELLS_STRIDE :]
+        lift, last = (1 << draw.shift) - 1 - draw.low, draw.n_cells - 1
+        for row in strides(0, end - begin):
+            ranks = load(draw.ranks, begin + row)
+            cell = where(ranks < draw.high, (ranks + lift) >> draw.shift, last)
+            store(cells, row, cell + draw.first_cell + load(histogram.class_starts, row))
+        store(cells, end - begin, splat(np.int32(draw.first_cell + last)))
 
 
 @helper
 def bin_amounts(
-    histogram: Histogram,
-    node: Node,
-    drawn: Records[Draw],
-    n_drawn: int,
-    amounts: Floats,
-    sums: Floats,
-    class_stride: int,
+    histogram: Histogram, node: Node, n_binned: int, amounts: Floats, sums: Floats, class_stride: int
 ) -> None:
     # Finding a block's cells first lets the CPU see which additions collide, and taking turns
     # among the draws hides the wait when they do.
     for begin in range(0, node.count, BLOCK):
         end = minimum(begin + BLOCK, node.count)
-        for i in range(n_drawn):
-            find_cells(histogram.cells[i * BLOCK :], node, drawn[i], begin, end, class_stride)
+        find_cells(histogram, node, n_binned, begin, end, class_stride)
         for row in strides(begin, end):
-            for i in range(n_drawn):
-                cells = histogram.cells[i * BLOCK + row - begin :]
-                scatter_add(sums, cells, amounts[row:])
+            for i in range(n_binned):
+                scatter_add(sums, histogram.cells[i * CELLS_STRIDE + row - begin :], amounts[row:])
 
 
 @helper
-def bin_residuals(
-    histogram: Histogram, node: Node, drawn: Records[Draw], n_drawn: int, channel: int
-) -> None:
+def bin_residuals(histogram: Histogram, node: Node, n_binned: int, channel: int) -> None:
+    quads = histogram.row_quads
     for begin in range(0, node.count, BLOCK):
         end = minimum(begin + BLOCK, node.count)
-        for i in range(n_drawn):
-            find_cells(histogram.cells[i * BLOCK :], node, drawn[i], begin, end, 0)
+        find_cells(histogram, node, n_binned, begin, end, 0)
         for row in strides(begin, end):
             weight, residual = load(node.weights, row), load(node.planes[channel].amounts, row)
-            store_quads(
-                histogram.row_quads, weight, residual, load(node.losses, row), absolute(residual)
-            )
-            for i in range(n_drawn):
-                cells = histogram.cells[i * BLOCK + row - begin :]
-                scatter_add_quads(histogram.quads, cells, histogram.row_quads)
+            store_quads(quads, weight, residual, load(node.losses, row), absolute(residual))
+            for i in range(n_binned):
+                cells = histogram.cells[i * CELLS_STRIDE + row - begin :]
+                scatter_add_quads(histogram.quads, cells, quads)
 
 
 @inline
@@ -140,6 +151,15 @@ def clear(node: Node, begin: int, end: int) -> None:
 
 
 @inline
+def merge_copies(node: Node, size: int) -> None:
+    for plane in range(node.first_plane, node.n_planes):
+        sums = node.planes[plane].sums
+        for copy in range(1, COPIES):
+            for i in strides(0, size):
+                store(sums, i, load(sums, i) + load(sums, copy * size + i))
+
+
+@inline
 def accumulate(node: Node, begin: int, end: int) -> None:
     """Turn each cell's own sums into sums of all cells up to it."""
     for plane in range(node.first_plane, node.n_planes):
@@ -155,29 +175,41 @@ def tally_histograms(
     table: Candidates, histogram: Histogram, node: Node, draws: Records[Draw], first: int, end: int
 ) -> int:
     """Fill the table from draws first..end, and return the first that did not fit."""
-    last, size = first, 0
+    last, size, n_binned = first, 0, 0
     while last < end:
         draw = draws[last]
         choose_cells(draw, node, table.capacity)
         if size + draw.n_cells > table.capacity:
             break
         draw.first_cell = size
+        histogram.binned[n_binned] = draw
+        n_binned += not has_few_ranks(draw, node)
         for i in strides(0, draw.n_cells):
             offsets = minimum((iota() + i) << draw.shift, draw.high - draw.low - 1)
             store(table.keys, size + i, make_keys(last, offsets, first_lanes(draw.n_cells - 1 - i)))
         last, size = last + 1, size + padded(draw.n_cells)
-    table.size, drawn, n_drawn = size, draws[first:], last - first
+    table.size = size
 
+    # Rows of one value would wait for each other, so in a large node they fill separate copies.
+    is_large = node.count * n_binned > COPY_COST * size * node.n_channels
+    has_copies = node.by_class and is_large and COPIES * size <= table.capacity
+    histogram.copy_stride = size * has_copies
     if node.by_class or node.counts_rows:
-        clear(node, 0, size)
-    if node.by_class:
-        bin_amounts(histogram, node, drawn, n_drawn, node.weights, node.label_sums, node.stride)
-    else:
-        for channel in range(1, node.n_channels + 1):
-            bin_residuals(histogram, node, drawn, n_drawn, channel)
-            unpack_quads(histogram, node, channel, size)
-    if node.counts_rows:
-        bin_amounts(histogram, node, drawn, n_drawn, node.ones, node.count_sums, 0)
-    for i in range(n_drawn):
-        accumulate(node, drawn[i].first_cell, drawn[i].first_cell + drawn[i].n_cells)
+        clear(node, 0, COPIES * size if has_copies else size)
+    if node.by_class and n_binned:
+        bin_amounts(histogram, node, n_binned, node.weights, node.label_sums, node.stride)
+    for channel in range(1, 1 if node.by_class or not n_binned else node.n_channels + 1):
+        bin_residuals(histogram, node, n_binned, channel)
+        unpack_quads(histogram, node, channel, size)
+    if node.counts_rows and n_binned:
+        bin_amounts(histogram, node, n_binned, node.ones, node.count_sums, 0)
+    if has_copies:
+        merge_copies(node, size)
+    for i in range(first, last):
+        draw = draws[i]
+        if has_few_ranks(draw, node):
+            for cell in range(draw.high - draw.low):
+                sum_left(node, draw.ranks, draw.low + cell, draw.first_cell + cell)
+        else:
+            accumulate(node, draw.first_cell, draw.first_cell + draw.n_cells)
     return last

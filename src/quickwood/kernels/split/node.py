@@ -52,6 +52,7 @@ class Node(Struct):
     by_class: bool
     is_log_loss: bool
     counts_rows: bool
+    has_whole_weights: bool
     bag: Bag
 
     count: int
@@ -78,6 +79,13 @@ class Node(Struct):
 @inline
 def set_plane(plane: Plane, amounts: Floats, begin: int, end: int, sums: Floats) -> None:
     plane.amounts, plane.begin, plane.end, plane.sums = amounts, begin, end, sums
+
+
+@inline
+def holds_integers(node: Node, plane: int) -> bool:
+    """Whether a plane's sums are exact in 32 bits."""
+    is_of_weights = node.by_class | (plane == WEIGHT) | (plane > node.n_channels)
+    return is_of_weights & node.has_whole_weights & (node.weight < 2**31)
 
 
 @helper

@@ -3,14 +3,16 @@
 That is quadratic, but it needs no sort and takes no branch that depends on the data.
 """
 
+import numpy as np
+
 from ..language.access import add_where_below, load, store
 from ..language.compiler import helper
 from ..language.loops import first_lanes, padded, strides
 from ..language.memory import Records
-from ..language.vectors import splat, where
+from ..language.vectors import convert, splat, where
 from .candidates import Candidates, make_keys
 from .column import Draw
-from .node import Node
+from .node import Node, holds_integers
 
 
 @helper
@@ -28,12 +30,19 @@ def tally_pairs(table: Candidates, node: Node, draws: Records[Draw], first: int,
     ranks = draws[first].ranks  # laid out like the cells
     for index in range(node.first_plane, node.n_planes):
         plane, sums = node.planes[index], node.planes[index].sums
+        is_whole = holds_integers(node, index)
         for row in strides(plane.begin, plane.end):
             amounts = where(first_lanes(plane.end - row), load(plane.amounts, row), 0.0)
-            is_first, base = splat(row) == plane.begin, 0
+            is_first, base = row == plane.begin, 0
+            # On most CPUs, twice as many integers as floats are added at once.
+            whole = convert(where(is_whole, amounts, splat(0.0)), np.int32)
             for cell in strides(0, at):
                 base = where(cell - base == size, cell, base)
-                before = where(is_first, 0.0, load(sums, cell))
-                keys = ranks[base + row :]
-                store(sums, cell, add_where_below(before, load(ranks, cell) + 1, keys, amounts))
+                before = where(is_first, splat(0.0), load(sums, cell))
+                limits, keys = load(ranks, cell) + 1, ranks[base + row :]
+                if is_whole:
+                    added = add_where_below(splat(np.int32(0)), limits, keys, whole)
+                    store(sums, cell, before + convert(added, np.float64))
+                else:
+                    store(sums, cell, add_where_below(before, limits, keys, amounts))
     return last

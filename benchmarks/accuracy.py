@@ -22,10 +22,8 @@ def run(options):
     print_heading("data", "splits", "quickwood", "scikit-learn", "difference ± standard error")
     for name in chosen(data.SHAPES, options):
         table, y = data.load_table(options.data, name)
-        X, seeds = (
-            data.as_matrix(table),
-            range(15 if len(y) > 2000 and "anomaly" not in name else 30),
-        )
+        X = data.as_matrix(table)
+        seeds = range(15 if len(y) > 2000 and "anomaly" not in name else 30)
         splits = [data.split(X, y, seed, MOST_ROWS) for seed in seeds]
         ours, theirs = (
             np.array(

@@ -78,10 +78,8 @@ def run(options):
     print_heading("data", "table, s", "ratio")
     for name in chosen(["flights", "beijing_air"], options):
         rows = data.split(*data.load_table(options.data, name))
-        model, numbers = (
-            make("quickwood", f"RandomForest{rows.task}", options),
-            data.as_codes(rows.X).to_numpy(float),
-        )
+        model = make("quickwood", f"RandomForest{rows.task}", options)
+        numbers = data.as_codes(rows.X).to_numpy(float)
         times = race(
             {
                 "table": partial(model.fit, rows.X, rows.y),

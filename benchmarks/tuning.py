@@ -61,10 +61,8 @@ def compare_grids(name, options):
 
 def compare_with_defaults(name, options):
     rows, model = load(name, options)
-    search, scored = (
-        quickwood.OOBSearch(model, verbose=False),
-        clone(model).set_params(oob_score=True),
-    )
+    search = quickwood.OOBSearch(model, verbose=False)
+    scored = clone(model).set_params(oob_score=True)
     times = race(
         {each: lambda each=each: each.fit(*rows[:2]) for each in (model, search, scored)}, 5.0
     )

@@ -136,10 +136,8 @@ def check_splits(model, X, Y, weights):
         if model.criterion == "gain_ratio":
             gained, margin = ratios(gained, w, chosen), margin * 1e3
         assert gained[0] >= best - margin, f"node {node} gains {gained[0]}, not {best}"
-        (lower, upper), middle = (
-            bounds[node],
-            tree.value[[left, tree.children_right[node]], 0, -1].mean(),
-        )
+        lower, upper = bounds[node]
+        middle = tree.value[[left, tree.children_right[node]], 0, -1].mean()
         halves = (
             [(lower, middle), (middle, upper)][:: int(direction)]
             if direction

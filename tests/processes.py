@@ -1,9 +1,37 @@
+import gc
 import os
+import signal
 import subprocess
 import sys
+import threading
+from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+
 TESTS = Path(__file__).parent
+
+
+@contextmanager
+def ctrl_c_once(is_time):
+    """Expect the block to be interrupted. Python drops a Ctrl-C that lands in a finalizer, so it
+    is pressed again if need be, as a user would."""
+
+    def press():
+        while not is_over.wait(0.5):
+            if is_time():
+                os.kill(os.getpid(), signal.SIGINT)
+                is_over.wait(20)
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts deaf to it
+    is_over = threading.Event()
+    gc.collect()
+    threading.Thread(target=press, daemon=True).start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            yield
+    finally:
+        is_over.set()
 
 
 def start_python(*arguments, **environment):

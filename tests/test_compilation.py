@@ -29,6 +29,20 @@ frame, signal = samples.make_frame(np.random.default_rng(0), 2000)
 answers = [samples.answers_of(samples.fit_any(k, frame, signal), frame) for k in samples.KINDS]
 print(hashlib.sha256(b"".join(a.tobytes() for a in answers)).hexdigest())
 """
+STRAYING = """
+import bounds, numpy as np
+from quickwood.kernels.random import derive_seeds
+from quickwood.learn.bags import Bagging, Origin
+short = Bagging(9, 9).sampler()
+short.counts = short.unit_counts = short.counts[:15]  # a vector needs one more
+Bagging.sampler = lambda _: short
+origin = Origin(0, "", 1, 1, Bagging(9, 9))
+for stray in lambda: derive_seeds(0, 4, np.zeros(9, int)[:3]), origin.rows:
+    try:
+        stray()
+    except IndexError as error:
+        print(error)
+"""
 CPUS = {"haswell": "+avx,+avx2,+bmi,+bmi2,+fma,+lzcnt,+popcnt,+sse4.2", "generic": ""}
 
 
@@ -46,6 +60,13 @@ def test_it_works_with_nowhere_to_keep_a_cache():
     assert run_python("-c", FIRST_USE, NUMBA_CACHE_DIR=str(Path("file/cache").absolute())).endswith(
         "[4]\n"
     )
+
+
+def test_no_kernel_strays_out_of_bounds():
+    chosen = TESTS / "kernels", TESTS / "estimators" / "test_properties.py"
+    checked = "-m", "pytest", "-q", "-p", "no:cacheprovider", "-p", "bounds"
+    assert " passed" in run_python(*checked, *chosen, QUICKWOOD_SEEDS="6")
+    assert run_python("-c", STRAYING).count("out of bounds in") == 2
 
 
 @pytest.mark.parametrize("cpu", CPUS)

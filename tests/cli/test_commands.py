@@ -214,11 +214,9 @@ def test_select_impute_cluster_and_outliers():
     clusters = table_of("cluster", PENGUINS, "--ignore", "species,sex,year")["cluster"]
     assert adjusted_rand_score(TABLE["species"], clusters) > 0.7
     odd = TABLE.copy()
-    odd.loc[9, "species"], odd.loc[20, "species"], odd.iloc[30, 1:5] = (
-        "Gentoo",
-        None,
-        [99, 3, 400, 9000],
-    )
+    odd.loc[9, "species"] = "Gentoo"
+    odd.loc[20, "species"] = None
+    odd.iloc[30, 1:5] = [99, 3, 400, 9000]
     found = table_of("outliers", saved(odd), "-t", "species")
     assert (found["outlier_score"].idxmax(), found["expected"][9], len(found)) == (9, "Adelie", 344)
     assert table_of("outliers", "table.csv")["outlier_score"].idxmax() == 30

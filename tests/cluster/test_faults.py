@@ -1,14 +1,13 @@
 """Workers that die, workers of another version, and Ctrl-C."""
 
-import _thread
 import os
 import signal
-from concurrent.futures import ThreadPoolExecutor
 
 import dask.array as da
 import numpy as np
 import pytest
 from clusters import count_running, start_cluster, wait_until
+from processes import ctrl_c_once
 from sklearn.base import clone
 
 import quickwood
@@ -50,14 +49,9 @@ def test_killed_workers_change_nothing(client, monkeypatch, is_cut, n_killed):
 
 
 def test_ctrl_c_stops_the_workers_within_their_trees(client):
-    def interrupt():
-        wait_until(lambda: count_running(client))
-        _thread.interrupt_main()
-
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts deaf to it
     model = RandomForestRegressor(100_000)
-    with ThreadPoolExecutor() as pool, pytest.raises(KeyboardInterrupt):
-        pool.submit(interrupt) and fit(model, X, Y, client)
+    with ctrl_c_once(lambda: count_running(client)):
+        fit(model, X, Y, client)
     wait_until(lambda: not count_running(client) and not any(client.has_what().values()))
     assert not model.__sklearn_is_fitted__()
     assert len(fit(model.set_params(n_estimators=2), X, Y, client)) == 2

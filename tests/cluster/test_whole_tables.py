@@ -39,10 +39,8 @@ def test_every_forest_is_the_local_one(client, kind, tmp_path):
 )
 def test_out_of_bag_results_are_the_local_ones(client, parameters, given):
     model = RandomForestClassifier(oob_score=True, random_state=1, **parameters)
-    local, spread = (
-        clone(model).fit(X, SIGNAL > 3, **given),
-        fit(model, X, SIGNAL > 3, client, **given),
-    )
+    local = clone(model).fit(X, SIGNAL > 3, **given)
+    spread = fit(model, X, SIGNAL > 3, client, **given)
     assert spread is model
     assert spread.oob_score_ == local.oob_score_
     np.testing.assert_array_equal(spread.oob_decision_function_, local.oob_decision_function_)

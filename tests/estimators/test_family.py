@@ -44,17 +44,13 @@ def test_apply_and_paths_match_a_plain_walk(n_rows):
 def test_soft_and_hard_votes_add_up_the_trees(y):
     model = RandomForestClassifier(10, max_depth=3, random_state=0).fit(X, y)
     classes = model.classes_ if y.ndim == 2 else [model.classes_]
-    soft, each = (
-        np.hstack(model.predict_proba(X)) if y.ndim == 2 else model.predict_proba(X),
-        [t.predict_proba(X) for t in model],
-    )
+    soft = np.hstack(model.predict_proba(X)) if y.ndim == 2 else model.predict_proba(X)
+    each = [t.predict_proba(X) for t in model]
     np.testing.assert_allclose(
         soft, np.mean([np.hstack(p) if y.ndim == 2 else p for p in each], axis=0)
     )
-    votes, hard = (
-        model.predict_trees(X).reshape(400, 10, -1),
-        model.set_params(voting="hard").predict_proba(X),
-    )
+    votes = model.predict_trees(X).reshape(400, 10, -1)
+    hard = model.set_params(voting="hard").predict_proba(X)
     for output, labels in enumerate(classes):
         own = np.stack([t.predict(X).reshape(400, -1)[:, output] for t in model], axis=1)
         np.testing.assert_array_equal(votes[..., output], labels[own.astype(int)])
@@ -123,14 +119,10 @@ def test_random_thresholds_are_uniform():
 
 @pytest.mark.parametrize("criterion", ["squared_error", "absolute_error", "poisson"])
 def test_importances_and_pruning_agree_with_scikit_learn(criterion):
-    weights, parameters = (
-        1 + X[:, 11],
-        {"criterion": criterion, "min_samples_leaf": 12, "max_depth": 3, "random_state": 0},
-    )
-    ours, theirs = (
-        DecisionTreeRegressor(**parameters),
-        sklearn_tree.DecisionTreeRegressor(**parameters),
-    )
+    weights = 1 + X[:, 11]
+    parameters = {"criterion": criterion, "min_samples_leaf": 12, "max_depth": 3, "random_state": 0}
+    ours = DecisionTreeRegressor(**parameters)
+    theirs = sklearn_tree.DecisionTreeRegressor(**parameters)
     path, expected = (m.cost_complexity_pruning_path(X, Y + 3, weights) for m in (ours, theirs))
     np.testing.assert_allclose(path.ccp_alphas, expected.ccp_alphas)
     np.testing.assert_allclose(path.impurities, expected.impurities)
@@ -161,10 +153,8 @@ def test_forests_are_merged_by_assigning_their_trees():
 
 def test_isolation_finds_outliers_as_well_as_scikit_learn():
     rng = np.random.default_rng(0)
-    table, is_odd = (
-        np.r_[rng.normal(size=(2000, 5)), rng.uniform(-4, 4, (60, 5))],
-        np.arange(2060) >= 2000,
-    )
+    table = np.r_[rng.normal(size=(2000, 5)), rng.uniform(-4, 4, (60, 5))]
+    is_odd = np.arange(2060) >= 2000
     ours, theirs = (
         k(300, random_state=0) if k is IsolationForest else k(n_estimators=300, random_state=0)
         for k in (IsolationForest, ensemble.IsolationForest)

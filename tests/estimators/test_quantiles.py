@@ -140,10 +140,8 @@ def test_a_target_without_noise_lies_within_its_intervals():
 
 @pytest.mark.parametrize("cv", [None, 3])
 def test_a_search_scores_the_quantile_that_is_predicted(cv):
-    (X, y), model = (
-        make_rows(1500),
-        RandomForestQuantileRegressor(default_quantiles=0.9, random_state=0),
-    )
+    X, y = make_rows(1500)
+    model = RandomForestQuantileRegressor(default_quantiles=0.9, random_state=0)
     search = quickwood.OOBSearch(
         model, {"max_depth": [3, 6]}, lambda m, X, y: np.mean(y <= m.predict(X)), cv=cv
     )

@@ -1,6 +1,4 @@
-import os
 import pickle
-import signal
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import joblib
 import numpy as np
 import pytest
+from processes import ctrl_c_once
 from samples import KINDS, answers_of, fit_any, make_frame
 from scipy.sparse import random_array
 from sklearn import ensemble
@@ -72,14 +71,10 @@ def test_the_default_is_the_cores_that_are_ours(monkeypatch):
 
 
 def test_ctrl_c_stops_a_fit_that_would_take_hours():
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts deaf to it
-    model, noise = (
-        RandomForestRegressor(100_000, max_depth=8),
-        np.random.default_rng(0).random((300_000, 9)),
-    )
+    model = RandomForestRegressor(100_000, max_depth=8)
+    noise = np.random.default_rng(0).random((300_000, 9))
     RandomForestRegressor(1).fit(X, SIGNAL)  # compile first
-    threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
-    with pytest.raises(KeyboardInterrupt):
+    with ctrl_c_once(lambda: any(t.name.startswith("quickwood") for t in threading.enumerate())):
         model.fit(noise[:, 1:], noise[:, 0])
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("quickwood")]
     assert len(model.set_params(n_estimators=2).fit(X, SIGNAL)) == 2

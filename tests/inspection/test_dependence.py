@@ -23,10 +23,8 @@ FRAME["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(SIGNAL.round(), "D")
 def test_it_equals_the_definition(kind, features, monkeypatch):
     monkeypatch.setattr(dependence, "POINTS_AT_ONCE", 5)
     monkeypatch.setattr(dependence, "MOST_ROWS", 50)
-    model, options = (
-        fit_any(kind, FRAME, SIGNAL),
-        {"grid_resolution": 11, "sample_weight": FRAME["count"]},
-    )
+    model = fit_any(kind, FRAME, SIGNAL)
+    options = {"grid_resolution": 11, "sample_weight": FRAME["count"]}
     found = partial_dependence(model, FRAME, features, kind="both", **options)
     points = product(*found.grid_values)
     expected = np.array(

@@ -45,11 +45,9 @@ def test_permutation_matches_shuffling_and_predicting(kind, y, monkeypatch):
 
     monkeypatch.setattr(kernel, "compiled", note_swaps)
     sets = [["size"], ["town", "grade"], ["shop"]]
-    found, rises, votes = (
-        importances(model, FRAME, y, features=sets),
-        np.zeros((400, 3)),
-        np.zeros(400),
-    )
+    found = importances(model, FRAME, y, features=sets)
+    rises = np.zeros((400, 3))
+    votes = np.zeros(400)
     for tree, rows, donors in swaps:
         assert not np.isin(rows, model.estimators_samples_[tree]).any()
         votes[rows] += 1
@@ -72,10 +70,8 @@ def test_impurity_matches_a_recount(kind, y):
     model, expected = kind(3, max_depth=5, random_state=0).fit(FRAME, y), np.zeros(5)
     for view, bag in zip(model, model.estimators_samples_, strict=True):
         rows, tree = np.setdiff1d(np.arange(400), bag), view.tree_
-        passes, truth = (
-            view.decision_path(FRAME.iloc[rows]).toarray().T > 0,
-            truth_of(model, y)[rows],
-        )
+        passes = view.decision_path(FRAME.iloc[rows]).toarray().T > 0
+        truth = truth_of(model, y)[rows]
         for node in np.flatnonzero(tree.children_left > 0):
             a, b = tree.children_left[node], tree.children_right[node]
             if size := passes[a].sum() * passes[b].sum() / max(passes[node].sum(), 1):

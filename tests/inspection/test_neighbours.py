@@ -34,10 +34,8 @@ def by_definition(model, kind, rows):
 @pytest.mark.parametrize("leaf", [1, 8])
 def test_proximities_match_their_definitions(leaf, kind, rows):
     model = RandomForestRegressor(70, min_samples_leaf=leaf, random_state=0).fit(X, Y)
-    found, expected = (
-        proximities(model, X, Y, kind=kind, rows=rows),
-        by_definition(model, kind, rows),
-    )
+    found = proximities(model, X, Y, kind=kind, rows=rows)
+    expected = by_definition(model, kind, rows)
     np.testing.assert_allclose(found.toarray(), expected)
     np.testing.assert_allclose(found[[7, 3]].toarray(), expected[[7, 3]])
     assert found[3, 9] == pytest.approx(expected[3, 9])

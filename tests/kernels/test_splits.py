@@ -153,10 +153,8 @@ def test_random_thresholds_leave_true_statistics(criterion):
 @pytest.mark.parametrize("kind", ["RandomForestClassifier", "RandomForestRegressor"])
 def test_a_forest_splits_its_bags_exactly(kind):
     rng = np.random.default_rng(1)
-    X, forest = (
-        make_columns(rng, 200, has_gaps=True),
-        getattr(quickwood, kind)(3, max_features=None, random_state=0),
-    )
+    X = make_columns(rng, 200, has_gaps=True)
+    forest = getattr(quickwood, kind)(3, max_features=None, random_state=0)
     y = make_target(rng, X, forest.criterion)
     forest.fit(X, y)
     for tree, drawn in zip(forest.estimators_, forest.estimators_samples_, strict=True):

@@ -92,10 +92,8 @@ def test_columns_match_by_name():
 
 def test_an_unseen_level_counts_as_missing():
     model = fit_any("RandomForestRegressor", FRAME, SIGNAL)
-    unseen, missing = (
-        FRAME.assign(town="new", shop=99, grade="great"),
-        FRAME.assign(town=np.nan, shop=None, grade=None),
-    )
+    unseen = FRAME.assign(town="new", shop=99, grade="great")
+    missing = FRAME.assign(town=np.nan, shop=None, grade=None)
     np.testing.assert_array_equal(model.predict(unseen), model.predict(missing))
 
 

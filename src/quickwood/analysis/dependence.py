@@ -86,11 +86,9 @@ def average_over_others(tree: TreeArrays, grid: Array, features: Sequence[int]) 
     waiting = [(0, np.ones(len(grid)))]
     while waiting:
         node, reach = waiting.pop()
-        left, right, feature = (
-            tree.children_left[node],
-            tree.children_right[node],
-            tree.feature[node],
-        )
+        left = tree.children_left[node]
+        right = tree.children_right[node]
+        feature = tree.feature[node]
         if left == NO_CHILD:
             totals += reach * tree.value[node, 0, 0]
         elif reach.any():

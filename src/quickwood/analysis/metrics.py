@@ -79,12 +79,10 @@ def _of_ranking(weights: Array, is_it: Array, chances: Array) -> dict[str, Influ
         return dict.fromkeys(["auc", "average_precision"], Influenced(np.nan, np.nan))
     _, places = np.unique(-chances, return_inverse=True)
     own, others = (np.bincount(places, weights * side) for side in (is_it, ~is_it))
-    own_above, others_above, n_own, n_others = (
-        own.cumsum(),
-        others.cumsum(),
-        own.sum(),
-        others.sum(),
-    )
+    own_above = own.cumsum()
+    others_above = others.cumsum()
+    n_own = own.sum()
+    n_others = others.sum()
     # At each chance: the share of other rows that it beats, and of the class's that beat it.
     beats, beaten = 1 - (others_above - others / 2) / n_others, (own_above - own / 2) / n_own
     auc = own @ beats / n_own

@@ -14,6 +14,7 @@ from ..forest.predict import add_out_of_bag
 from ..kernels.language.memory import Array
 from ..kernels.walk import BAGS_AT_ONCE
 from ..learn.bags import Origin, mark_bags
+from ..table.targets import require_few_shares
 
 WALKS_WORTH_A_THREAD = 2**17
 
@@ -65,6 +66,7 @@ class Unseen:
     def totals(self) -> tuple[Array, Array]:
         """The summed answers as rows x channels, and how many trees gave each row one."""
         X = self.X
+        require_few_shares(X.shape[0], self.forest.n_channels, "Judging these rows")
         totals, n_votes = np.zeros((X.shape[0], self.forest.n_channels)), np.zeros(X.shape[0])
         for trees, marks in self.batches():
             add_out_of_bag(trees, X, marks, totals, self.n_threads)

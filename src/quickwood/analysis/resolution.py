@@ -18,11 +18,9 @@ MANY_COLUMNS = 1000
 def columns_needing_float64(forest: Forest, X: Array) -> list[int]:
     if X.dtype != np.float64:
         return []
-    nodes, sample, columns = (
-        forest.nodes.values,
-        X[:: -(-X.shape[0] // MAX_ROWS)],
-        np.arange(X.shape[1]),
-    )
+    nodes = forest.nodes.values
+    sample = X[:: -(-X.shape[0] // MAX_ROWS)]
+    columns = np.arange(X.shape[1])
     if len(columns) > MANY_COLUMNS:
         columns = np.unique(nodes["index"][nodes["link"] > 0] >> FLAG_BITS)
         sample = sample[:, columns]

@@ -47,10 +47,8 @@ def shapley_values(forest: Forest, X: Any, n_jobs: int | None) -> Array:
         lanes = explainer.values.reshape(forest.n_features, forest.n_channels, -1, copies)
         return lanes[:, :, : len(rows)].sum(axis=3).transpose(2, 0, 1)
 
-    values, jobs = (
-        np.zeros((n_rows, forest.n_features, forest.n_channels)),
-        list(product(blocks, batches)),
-    )
+    values = np.zeros((n_rows, forest.n_features, forest.n_channels))
+    jobs = list(product(blocks, batches))
     n_threads = 0 if is_small else threads.count_threads(n_jobs)
     with (
         progress_bar(len(jobs), "Explaining rows", "part") as bar,

@@ -35,10 +35,8 @@ def by_permutation(
     """
     forest, rng, batches = unseen.forest, np.random.default_rng(seed), list(unseen.batches())
     n_votes = np.sum([count_votes(*batch) for batch in batches], axis=0)
-    rows, turns = (
-        rng.permutation(np.flatnonzero(data.counted & (n_votes > 0))),
-        rng.random(len(forest)),
-    )
+    rows = rng.permutation(np.flatnonzero(data.counted & (n_votes > 0)))
+    turns = rng.random(len(forest))
     size = np.clip(CHUNK_FLOATS // (forest.n_features + forest.n_channels), LEAST_ROWS, MOST_ROWS)
     n_chunks, room = -(-len(rows) // size), WALKERS * (forest.depth + 1) + 2 * LANES
     chunks = np.array_split(
@@ -98,18 +96,14 @@ def by_impurity(
     found: list[Array] = []
 
     def of_tree(job: tuple[int, Array]) -> Array:
-        tree, rows = (
-            unseen.forest.between(job[0], job[0] + 1),
-            np.flatnonzero((job[1] >= 0) & (weights > 0)),
-        )
+        tree = unseen.forest.between(job[0], job[0] + 1)
+        rows = np.flatnonzero((job[1] >= 0) & (weights > 0))
         nodes, leaves = tree.nodes.values, job[1][rows]
         if not len(rows):
             return np.full(n_sets, np.nan)
         arrivals = csr_array((weights[rows], (leaves, rows)), (len(nodes), len(weights)))
-        answers, removed = (
-            describe_nodes(tree, criteria[job[0]], with_answers=True).answers,
-            np.zeros(len(nodes)),
-        )
+        answers = describe_nodes(tree, criteria[job[0]], with_answers=True).answers
+        removed = np.zeros(len(nodes))
         sums, in_nodes = as_dense(arrivals @ truth), arrivals.sum(axis=1)
         credit_splits(
             nodes, len(nodes), tree.n_channels, as_dense(answers), in_nodes, sums, removed

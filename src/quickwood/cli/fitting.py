@@ -97,7 +97,7 @@ def _write_report(
         data.y,
         title=f"Predicting {data.target}",
         notes=doubts,
-        held_out=None if data.is_sample else next(checks, None),
+        other_score=None if data.is_sample else next(checks, None),
         positive=trained.positive,
     )
     report.save(options.report)

@@ -59,11 +59,9 @@ def predict(options: SimpleNamespace) -> None:
         with progress_bar(None, "Predicting", " rows") as bar:
             for answer in answers:
                 rows = waiting.popleft()
-                unseen, gaps, n_rows = (
-                    unseen + answer.unseen,
-                    gaps + answer.gaps,
-                    n_rows + len(rows),
-                )
+                unseen = unseen + answer.unseen
+                gaps = gaps + answer.gaps
+                n_rows = n_rows + len(rows)
                 yield with_columns(rows, answer.columns)
                 bar.update(len(rows))
 
@@ -110,10 +108,8 @@ def _answering(
 def _answer(model: Any, X: pd.DataFrame, coverage: float, n_reasons: int) -> Answer:
     if is_classifier(model):
         answers = model._answers(X)
-        chosen, chances = (
-            model._decide(answers)[:, 0],
-            model._probabilities(answers).round(DECIMALS),
-        )
+        chosen = model._decide(answers)[:, 0]
+        chances = model._probabilities(answers).round(DECIMALS)
         added = {"prediction": model.classes_[chosen]}
         added |= {
             f"probability_{label}": p for label, p in zip(model.classes_, chances.T, strict=True)
@@ -131,10 +127,8 @@ def _answer(model: Any, X: pd.DataFrame, coverage: float, n_reasons: int) -> Ans
 def _reasons(model: Any, X: pd.DataFrame, chosen: Array | None, count: int) -> dict[str, Any]:
     """The columns that moved each row's value, or its class's probability, the most."""
     found, rows = shap_values(model, X), np.arange(len(X))
-    parts, cells = (
-        found.values if chosen is None else found.values[rows, :, chosen],
-        X.to_numpy(object),
-    )
+    parts = found.values if chosen is None else found.values[rows, :, chosen]
+    cells = X.to_numpy(object)
     return {
         f"reason_{rank}": [
             f"{X.columns[column]} is {show_value(cells[row, column])} ({parts[row, column]:+.3g})"

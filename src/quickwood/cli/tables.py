@@ -67,11 +67,9 @@ def select(options: SimpleNamespace) -> None:
 
 def impute(options: SimpleNamespace) -> None:
     data, shared = _read(options)
-    whole, table, how = (
-        ForestImputer(**shared).fit_transform(data.X),
-        data.table.copy(),
-        data.file.conventions,
-    )
+    whole = ForestImputer(**shared).fit_transform(data.X)
+    table = data.table.copy()
+    how = data.file.conventions
     was_filled = data.X.isna() & whole.notna()
     for name in whole.columns[was_filled.any()]:
         values = whole[name][was_filled[name]]

@@ -109,10 +109,8 @@ def fit_partitions(
 
 def _as_if_from(probe: TrainingSet, trees: Part) -> list[Origin]:
     """With these origins, a model takes the probe for its training set."""
-    fingerprint, pairs = (
-        probe.fingerprint(),
-        zip(trees.fitted.origins, trees.bags_in_probe, strict=True),
-    )
+    fingerprint = probe.fingerprint()
+    pairs = zip(trees.fitted.origins, trees.bags_in_probe, strict=True)
     return [origin._replace(bagging=bag, fingerprint=fingerprint) for origin, bag in pairs]
 
 

@@ -15,13 +15,15 @@ from ..analysis.convergence import FIRST_TREES, MOST_TREES, enough_trees
 from ..analysis.out_of_bag import Unseen
 from ..kernels.language.memory import Array
 from ..learn.bags import Bagging
+from ..learn.growth import Plan
 from ..learn.sampling import plan_bags
 from ..learn.settings import Settings
 from ..table.overlap import sketch_rows
+from ..table.targets import require_few_shares
 from ..table.training import TrainingSet
 from .ensemble import Ensemble
 from .growing import Count, Supervised
-from .parameters import Parameter, at_least, with_parameters
+from .parameters import TREE_COUNT, Parameter, with_parameters
 
 NEEDS_BAGS = "Out of bag estimation only available if bootstrap=True"
 BY_ROW = "oob_prediction_", "oob_decision_function_"
@@ -40,7 +42,7 @@ class Bagged(Supervised, Ensemble):
     __metadata_request__fit: ClassVar = {"groups": False}
     _own_parameters: ClassVar = {
         "n_estimators": Parameter(
-            [at_least(1), StrOptions({"auto"})],
+            [TREE_COUNT, StrOptions({"auto"})],
             "int or 'auto'",
             f"The number of trees. 'auto' grows from {FIRST_TREES} to {MOST_TREES}, until more "
             "would not improve the out-of-bag loss noticeably; `n_estimators_` says how many.",
@@ -130,6 +132,13 @@ class Bagged(Supervised, Ensemble):
             return Bagging(data.X.shape[0], 0, kept=kept)
         is_balanced = getattr(self, "balanced_bags", False)
         return plan_bags(data, kept, self.max_samples, bool(self.replace), is_balanced)
+
+    def _plan_growth(self, all_rows: TrainingSet) -> Plan:
+        if self._judges_fit():  # better now than after the trees have grown
+            require_few_shares(
+                all_rows.X.shape[0], all_rows.targets.n_channels, "Out-of-bag scores"
+            )
+        return super()._plan_growth(all_rows)
 
     def _plan_counts(self, data: TrainingSet) -> Iterator[int]:
         if not isinstance(self.n_estimators, str):

@@ -216,11 +216,9 @@ class Deciding(Classifier, Bagged):
         """The shares, labels and weights of the rows that count and that some tree has not seen."""
         self._need_one_output()
         unseen, data = unseen_rows(self, *rows)
-        shares, labels, (classes,) = (
-            unseen.answers(),
-            data.targets.columns[0],
-            data.targets.classes or [],
-        )
+        shares = unseen.answers()
+        labels = data.targets.columns[0]
+        (classes,) = data.targets.classes or []
         if len(classes) > self.n_classes_:
             raise ValueError(f"y has the class {classes.tolist()[-1]!r}, which training lacked.")
         kept = data.counted & ~np.isnan(shares[:, 0])

@@ -34,8 +34,9 @@ def flag(meaning: str) -> Parameter:
 SHARE = Interval(RealNotInt, 0.0, 1.0, closed="right")
 NOT_NEGATIVE = Interval(Real, 0.0, None, closed="left")
 
+TREE_COUNT = Interval(Integral, 1, 10**6, closed="both")
 PARAMETERS = {
-    "n_estimators": Parameter([at_least(1)], "int", "The number of trees."),
+    "n_estimators": Parameter([TREE_COUNT], "int", "The number of trees."),
     "max_depth": Parameter(
         [at_least(1), None], "int or None", "The most splits from the root to a leaf."
     ),

@@ -95,10 +95,8 @@ class IsolationForest(OutlierMixin, Unsupervised):
         return np.where(self.decision_function(X) < 0, -1, 1)
 
     def _score(self, X: Any) -> Array:
-        depths, usual = (
-            mean_answers(self._forest, X, self.n_jobs)[:, 0],
-            expected_depth(self.max_samples_),
-        )
+        depths = mean_answers(self._forest, X, self.n_jobs)[:, 0]
+        usual = expected_depth(self.max_samples_)
         # Rounding keeps rows that no tree can tell apart from landing just below -0.5.
         return (
             -(2.0 ** -np.round(depths / usual, 13)) if usual else np.full(len(depths), USUAL_SCORE)

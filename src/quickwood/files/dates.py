@@ -61,10 +61,8 @@ def _days(parts: pd.DataFrame, order: str) -> Array:
     a_is_word, b_is_word = (parts[name].isin(MONTHS).to_numpy() for name in "ab")
     year_first = ~a_is_word & ((parts["a"].str.len() == 4).to_numpy(bool) | (order == "ymd"))
     month_first = a_is_word | (~year_first & ~b_is_word & (order == "mdy"))
-    year, digits = (
-        np.where(year_first, a, c),
-        np.where(year_first, parts["a"].str.len(), parts["c"].str.len()),
-    )
+    year = np.where(year_first, a, c)
+    digits = np.where(year_first, parts["a"].str.len(), parts["c"].str.len())
     year = np.select(
         [digits == 4, digits == 2], [year, year + np.where(year < CENTURY_TURN, 2000, 1900)], np.nan
     )

@@ -29,12 +29,10 @@ class TreeArrays:
     """
 
     def __init__(self, tree: Forest, criterion: str, schema: Schema) -> None:
-        self._tree, self._criterion, self._schema, self._nodes = (
-            tree,
-            criterion,
-            schema,
-            tree.nodes[0],
-        )
+        self._tree = tree
+        self._criterion = criterion
+        self._schema = schema
+        self._nodes = tree.nodes[0]
         self.node_count = self.capacity = len(self._nodes)
         self.n_leaves = (self.node_count + 1) // 2
         self.n_features, self.n_outputs = tree.n_features, len(tree.output_sizes)

@@ -24,10 +24,8 @@ POOL_ROOM = 2**16
 
 
 def with_members(tree: Forest, arrivals: Arrivals, n_channels: int) -> Forest:
-    nodes, (by_leaf, shares) = (
-        tree.nodes[0].copy(),
-        np.empty((2, arrivals.count + len(tree.nodes[0])), Share.dtype),
-    )
+    nodes = tree.nodes[0].copy()
+    by_leaf, shares = np.empty((2, arrivals.count + len(tree.nodes[0])), Share.dtype)
     places = np.zeros(len(nodes) + 2, np.int64)
     n_shares = list_members(arrivals, nodes, len(nodes), places, by_leaf, shares)
     return replace(

@@ -168,10 +168,8 @@ def leaf_answers(forest: Forest, X: Any, n_jobs: int | None, *, as_classes: bool
 
     def answer(rows: slice) -> None:
         reached = find_leaves(forest, X[rows], 1) + forest.nodes.starts[:-1]
-        leaves, into = (
-            forest.nodes.values.take(reached.ravel()),
-            answers[rows].reshape(-1, len(sizes)),
-        )
+        leaves = forest.nodes.values.take(reached.ravel())
+        into = answers[rows].reshape(-1, len(sizes))
         walks = np.flatnonzero(leaves["index"] >= 0)
         note(into, walks, leaves["index"][walks], leaves["value"][walks])
         walks = np.flatnonzero(leaves["index"] < 0)

@@ -48,9 +48,14 @@ class RaggedBuilder:
         dtype = np.result_type(self.values, part.values) if self.n_added else part.values.dtype
         if end > len(self.values) or dtype != self.values.dtype:
             # Trees are alike in size, and room that is never touched costs no memory.
-            room = np.empty(
-                end + int(1.25 * end / n_added * (len(self.starts) - 1 - n_added)), dtype
-            )
+            n_trees = len(self.starts) - 1
+            try:
+                room = np.empty(end + int(1.25 * end / n_added * (n_trees - n_added)), dtype)
+            except MemoryError:
+                raise MemoryError(
+                    f"There is no room for {n_trees:,} trees of this size. Grow fewer, or smaller "
+                    "ones by raising min_samples_leaf."
+                ) from None
             if begin:
                 room[:begin] = self.values[:begin]
             self.values = room

@@ -59,11 +59,9 @@ class Jumps:
             np.sort((nodes["index"][self.splits] >> FLAG_BITS).astype(np.int64) << 32 | self.splits)
             & 2**32 - 1
         )
-        branches["threshold"], branches["node"], branches["chain"] = (
-            nodes["value"][by_feature],
-            by_feature,
-            ends[by_feature],
-        )
+        branches["threshold"] = nodes["value"][by_feature]
+        branches["node"] = by_feature
+        branches["chain"] = ends[by_feature]
         return Chains(
             trees=self.trees,
             ends=ends,
@@ -74,10 +72,8 @@ class Jumps:
     def find_leaves(self, X: Any) -> Array:
         """Rows x trees, numbered through the whole forest."""
         leaves = np.empty((X.shape[0], self.trees.count), np.int64)
-        exits, touched = (
-            np.full(len(self.nodes), NOWHERE, np.int32),
-            np.empty(len(self.splits), np.int32),
-        )
+        exits = np.full(len(self.nodes), NOWHERE, np.int32)
+        touched = np.empty(len(self.splits), np.int32)
         entries = X.indptr.astype(np.int64), X.indices.astype(np.int64), X.data.astype(np.float64)
         jump_to_leaves(self._chains, X.shape[0], *entries, exits, touched, leaves)
         return leaves

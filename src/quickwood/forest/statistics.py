@@ -6,6 +6,7 @@ import numpy as np
 
 from ..kernels.language.memory import Array
 from ..kernels.statistics import Statistics, sum_up_trees
+from ..table.targets import require_few_shares
 from .criteria import CRITERIA
 from .forest import Forest
 
@@ -32,6 +33,7 @@ def describe_nodes(
     impure = forest.list_impure_leaves()
     losses[impure] = forest.impurities.values["value"] * weights[impure] / unit
     rows = np.empty(count, np.int64)
+    require_few_shares(count * with_answers, forest.n_channels, "The answers of all nodes")
     answers = np.empty((count if with_answers else forest.depth + 2, forest.n_channels))
     sum_up_trees(
         Statistics(

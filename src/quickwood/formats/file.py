@@ -177,10 +177,8 @@ def _read_schema(header: dict[str, Any]) -> Schema:
             "bad column names",
         )
     for fields in header["columns"]:
-        index, levels = (
-            _integer(fields.pop("index"), 0, n_features - 1),
-            _revived(fields.pop("levels")),
-        )
+        index = _integer(fields.pop("index"), 0, n_features - 1)
+        levels = _revived(fields.pop("levels"))
         kind = KINDS[fields.pop("kind")]
         require(all(type(flag) is bool for flag in fields.values()), "a column has a bad flag")
         require(

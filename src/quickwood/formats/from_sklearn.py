@@ -114,10 +114,8 @@ def _read_subsets(old: Array, splits: Array, nodes: Array, schema: Schema) -> Ar
     tables, size = [np.empty(0, np.int32)], 0
     for feature in np.flatnonzero(schema.level_counts):
         at = splits[old["feature"][splits] == feature]
-        codes, words = (
-            np.arange(schema.level_counts[feature], dtype=np.uint32),
-            old["left_cat_bitset"][at],
-        )
+        codes = np.arange(schema.level_counts[feature], dtype=np.uint32)
+        words = old["left_cat_bitset"][at]
         if (old["split_kind"][at] == BY_HASH).any():
             goes_left = _lowbias32(words[:, :1] ^ codes) & 1
         else:

@@ -146,10 +146,8 @@ def _add_trees(graph: Graph, forest: Forest, schema: Schema, codes: str) -> str:
     nodes, starts = forest.nodes.values, forest.nodes.starts
     trees = np.arange(len(forest)).repeat(np.diff(starts))
     numbers, is_split = np.arange(len(nodes)) - starts[trees], nodes["link"] > 0
-    features, thresholds = (
-        (nodes["index"] >> FLAG_BITS) * is_split.astype(np.int64),
-        np.where(is_split, nodes["value"], 0),
-    )
+    features = (nodes["index"] >> FLAG_BITS) * is_split.astype(np.int64)
+    thresholds = np.where(is_split, nodes["value"], 0)
     if (on_levels := np.flatnonzero(is_split & (nodes["index"] & ON_LEVELS > 0))).size:
         table, first_on_right = np.divmod(nodes["value"].view(np.int64)[on_levels], 2**ROW_BITS)
         tables = (table + forest.places.starts[trees[on_levels]]) * schema.n_features + features[

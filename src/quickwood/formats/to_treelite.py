@@ -14,18 +14,14 @@ def build_treelite(model: Fitted) -> Any:
 
     forest, n_trees = model.voters, len(model.forest)
     n_outputs, n_classes = len(forest.output_sizes), max(forest.output_sizes)
-    task, postprocessor = (
-        "kMultiClf" if model.classes else "kRegressor",
-        tl.PostProcessorFunc("identity"),
-    )
+    task = "kMultiClf" if model.classes else "kRegressor"
+    postprocessor = tl.PostProcessorFunc("identity")
     if model.classes:
         postprocessor = tl.PostProcessorFunc("identity_multiclass")
     if model.kind == "IsolationForest":
         usual = float(expected_depth(model.attributes["max_samples_"]))
-        task, postprocessor = (
-            "kIsolationForest",
-            tl.PostProcessorFunc("exponential_standard_ratio", ratio_c=usual or 1.0),
-        )
+        task = "kIsolationForest"
+        postprocessor = tl.PostProcessorFunc("exponential_standard_ratio", ratio_c=usual or 1.0)
     if model.classes and n_classes == 1:
         raise ValueError("Treelite needs a classifier to have at least two classes.")
     builder = tl.ModelBuilder(

@@ -67,11 +67,9 @@ def proximities(
     training, data = recall(
         model, X, y, sample_weight, groups, advice, needs_out_of_bag=needs_out_of_bag
     )
-    training, numbers, pairs = (
-        replace(training, forest=model._forest),
-        np.arange(data.X.shape[0]),
-        None,
-    )
+    training = replace(training, forest=model._forest)
+    numbers = np.arange(data.X.shape[0])
+    pairs = None
     if kind == "gap":
         members = find_members(training, weigher(model, training, data), numbers, as_shares=True)
     else:
@@ -84,10 +82,8 @@ def proximities(
         def weigh(tree: int) -> Array:
             return 1.0 * (missed[tree // BAGS_AT_ONCE] >> np.uint64(tree % BAGS_AT_ONCE) & 1)
 
-        members, pairs = (
-            find_members(training, weigh, numbers, as_shares=False),
-            _Pairs(missed, new is None),
-        )
+        members = find_members(training, weigh, numbers, as_shares=False)
+        pairs = _Pairs(missed, new is None)
     leaves = (
         training.members(members) if new is None else find_members_of(members, new, model.n_jobs)
     )
@@ -161,10 +157,8 @@ def outlier_scores(
     firsts, scores = np.cumsum([0, *unseen.forest.output_sizes[:-1]]), []
     for channels in data.targets.columns + firsts[:, None]:
         # One vote more keeps a share of 0 finite, and in proportion to the evidence.
-        own, usual = (
-            answers[np.arange(len(answers)), channels] + 1 / n_votes.mean(),
-            np.ones(len(answers)),
-        )
+        own = answers[np.arange(len(answers)), channels] + 1 / n_votes.mean()
+        usual = np.ones(len(answers))
         for channel in np.unique(channels[is_known]):
             usual[channels == channel] = np.median(own[is_known & (channels == channel)])
         scores.append(np.log(usual / own))

@@ -88,12 +88,10 @@ def plan_best_first(grower: Grower) -> None:
         bud, draw = plan[pop(heap, n_waiting, plan)], draws.drawn[0]
         point_at(node, bud.start, bud.count)
         start_drawing(draws, node, bud.seed, bud.start, 0)
-        draw.feature, draw.missing, draw.low, draw.high = (
-            bud.feature,
-            bud.missing,
-            bud.low,
-            bud.high,
-        )
+        draw.feature = bud.feature
+        draw.missing = bud.missing
+        draw.low = bud.low
+        draw.high = bud.high
         partition(node.bag, bud, gather_again(draws, node, draw))
         for side in range(2):
             describe_child(

@@ -63,10 +63,8 @@ def jump_to_leaves(
                     else trees.nodes[split.node].index & MISSING_GOES_RIGHT > 0
                 )
                 exit_at = where(goes_right != (split.threshold < 0), split.node, NOWHERE)
-                exits[split.chain], touched[n_touched] = (
-                    minimum(exits[split.chain], exit_at),
-                    split.chain,
-                )
+                exits[split.chain] = minimum(exits[split.chain], exit_at)
+                touched[n_touched] = split.chain
                 n_touched += 1
         for tree in range(trees.count):
             chain = ends[trees.node_starts[tree]]

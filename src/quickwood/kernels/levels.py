@@ -82,10 +82,8 @@ def order_column(levels: Levels, root: Node, column: int, n_sampled: int, seed: 
             1 + weights[level]
         )
         levels.items[level] = (sort_key(estimate) >> 33) + 2**30 << ROW_BITS | level
-    in_order, places = (
-        sort_by_rank(levels.items, n_levels, levels.spare_items),
-        levels.places[levels.starts[column] :],
-    )
+    in_order = sort_by_rank(levels.items, n_levels, levels.spare_items)
+    places = levels.places[levels.starts[column] :]
     for place in range(n_levels):
         places[in_order[place] & ROW_MASK] = place
 

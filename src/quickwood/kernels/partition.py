@@ -20,7 +20,7 @@ from .language.vectors import (
     splat,
     where,
 )
-from .sort import ROW_BITS, ROW_MASK
+from .sort import ROW_BITS
 from .split.judge import TIE
 
 FAR = 2**31 - 1

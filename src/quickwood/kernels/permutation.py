@@ -12,7 +12,7 @@ from .language.loops import first_lanes, strides
 from .language.memory import Floats, Ints, Longs, Records, Struct, on_stack, view
 from .language.vectors import LANES, convert, minimum, splat, where
 from .sort import ROW_BITS, ROW_MASK
-from .tree import FLAG_BITS, ON_LEVELS, Share, TreeNode
+from .tree import Share, TreeNode
 from .walk import PLACES_SHIFT, WALKERS, Trees, feature_of, goes_right, if_split, step
 
 SET_SHIFT, SET_MASK = PLACES_SHIFT, 2**24 - 1
@@ -71,9 +71,7 @@ def descend(
                 of.n_forks = append(
                     of.forks, of.n_forks, fork, is_split & differs & (its_set < of.n_sets)
                 )
-            n_walking = append(
-                walkers, n_walking, walker + step(fields, is_right), is_split
-            )
+            n_walking = append(walkers, n_walking, walker + step(fields, is_right), is_split)
             n_arrived = append(of.arrived, n_arrived, walker, live ^ is_split)
         count = n_walking
 
@@ -102,10 +100,8 @@ def add_rises(of: Shuffler, trees: Trees, tree: int, n_rows: int, shift: int) ->
         for slot in range(count):
             donor = first + slot + shift
             donor = of.rows[where(donor < n_rows, donor, donor - n_rows)]
-            of.cells[2 * slot], of.cells[2 * slot + 1] = (
-                rows[slot] * trees.n_features,
-                donor * trees.n_features,
-            )
+            of.cells[2 * slot] = rows[slot] * trees.n_features
+            of.cells[2 * slot + 1] = donor * trees.n_features
             of.walkers[slot] = slot << ROW_BITS
         of.n_forks, of.round, n_followed = 0, of.round + 1, 0
         descend(of, trees, tree, of.walkers, count, True)

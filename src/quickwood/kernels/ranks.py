@@ -7,7 +7,7 @@ masks off the rest, so that one loop serves every width.
 import numpy as np
 
 from .language.compiler import helper, inline, kernel
-from .language.memory import Bytes, Ints, Longs, Records, Struct, view
+from .language.memory import Bytes, Int32, Ints, Longs, Records, Struct, view
 from .language.vectors import bit_length, minimum, reinterpret, where
 from .matrix import Matrix, value_at
 from .sort import ROW_BITS, ROW_MASK, sort_by_rank
@@ -21,6 +21,7 @@ TILE_ROWS = 64
 class Column(Struct):
     n_levels: int  # given for a category, whose codes are their own ranks
     width: int
+    mask: Int32
     missing_rank: int  # NaN ranks above every value
     column_start: int  # in Ranks.by_column
     row_offset: int  # in one row of Ranks.by_row
@@ -109,6 +110,7 @@ def assign_ranks(
             ranks[row] = minimum(value_at(X, row, first + i), top)
         width = 1 if top < 2**8 else 2 if top < 2**16 else MAX_WIDTH
         column.width, column.missing_rank = width, NONE_MISSING if last == last else top
+        column.mask = (1 << 8 * width) - 1
         if width == 1:
             for row in range(n_rows):
                 stored[row] = ranks[row]

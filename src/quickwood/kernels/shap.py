@@ -164,10 +164,8 @@ def leave_edge(of: Explainer, n_vectors: int, n_steps: int, depth: int) -> None:
 @inline
 def explain_tree(of: Explainer, n_vectors: int, n_steps: int, trees: Trees, tree: int) -> None:
     nodes, edges, size = trees.nodes, of.edges, n_vectors * n_steps * LANES
-    places, shares = (
-        trees.places[trees.place_starts[tree] :],
-        trees.shares[trees.share_starts[tree] :],
-    )
+    places = trees.places[trees.place_starts[tree] :]
+    shares = trees.shares[trees.share_starts[tree] :]
     edges[0].node, depth = trees.node_starts[tree], 1
     for i in range(trees.node_starts[tree] + 1, trees.node_starts[tree + 1]):
         node, edges[depth].node, edges[depth].share = nodes[i], i, of.weight_shares[i]

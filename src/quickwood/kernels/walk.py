@@ -8,7 +8,7 @@ import numpy as np
 
 from .language.access import append, gather, gather_pairs, load, prefetch, store
 from .language.compiler import helper, inline, kernel
-from .language.loops import first_lanes, padded, strides
+from .language.loops import padded, strides
 from .language.memory import Bytes, Floats, Ints, Longs, Records, Struct, on_stack, view
 from .language.vectors import (
     LANES,
@@ -26,7 +26,7 @@ from .language.vectors import (
     where,
 )
 from .sort import ROW_BITS, ROW_MASK
-from .tree import FLAG_BITS, MISSING_GOES_RIGHT, ON_LEVELS, Share, TreeNode
+from .tree import FLAG_BITS, ON_LEVELS, Share, TreeNode
 
 WALKER_BITS = 8
 WALKERS = 2**WALKER_BITS
@@ -66,7 +66,12 @@ def feature_of(fields: LongLanes) -> LongLanes:
 
 @inline
 def goes_right(
-    x: FloatLanes, value: LongLanes, index: LongLanes, places: Ints, tables: LongLanes, has_levels: bool
+    x: FloatLanes,
+    value: LongLanes,
+    index: LongLanes,
+    places: Ints,
+    tables: LongLanes,
+    has_levels: bool,
 ) -> Mask:
     """The one rule of all splits, for eight. `tables` is where their trees' places start."""
     threshold = reinterpret(value, np.float64)
@@ -114,7 +119,10 @@ def walk(
     nodes, places = trees.nodes[trees.node_starts[tree] :], trees.places[trees.place_starts[tree] :]
     values, splits, cells, arrived = on_stack(ROOM), on_stack(ROOM), on_stack(ROOM), on_stack(ROOM)
     n_arrived, row_mask, width = 0, (1 << row_bits) - 1 & ROW_MASK, trees.n_features & ROW_MASK
-    is_cold = trees.node_starts[tree + 1] - trees.node_starts[tree] > CACHED_NODES or row_bits < WALKER_BITS
+    is_cold = (
+        trees.node_starts[tree + 1] - trees.node_starts[tree] > CACHED_NODES
+        or row_bits < WALKER_BITS
+    )
     # In several short loops, the CPU can overlap more waits than in one long one.
     while count:
         store(walkers, count, splat(walkers[0]))
@@ -228,7 +236,9 @@ def visit_leaves(
             if form != LEAVES:
                 walk(trees, first_tree, block, form == SINGLE, row_bits, walkers, count, leaves)
             if task <= ADD and group == 1 and form != LEAVES:
-                add_answers(trees, first_tree, leaves, count, totals[first_row * trees.n_channels :])
+                add_answers(
+                    trees, first_tree, leaves, count, totals[first_row * trees.n_channels :]
+                )
                 continue
             for i in range(count):
                 tree = first_tree + (numbers[i] >> row_bits)

@@ -95,10 +95,8 @@ def write_leaf(writer: Writer, bud: Bud, node: Node) -> None:
             end.shares += 1
     if node.loss > 0 and not writer.keeps_medians:
         impurity = writer.impurities[end.impurities]
-        impurity.value, impurity.node = (
-            node.loss / node.weight * writer.impurity_unit,
-            index - start.nodes,
-        )
+        impurity.value = node.loss / node.weight * writer.impurity_unit
+        impurity.node = index - start.nodes
         end.impurities += 1
 
 

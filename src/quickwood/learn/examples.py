@@ -7,7 +7,9 @@ import numpy as np
 from ..kernels.bags import LIGHTEST, Examples
 from ..kernels.language.memory import Array
 from ..kernels.sort import ROW_BITS
-from ..table.targets import Targets
+from ..table.targets import Targets, require_few_shares
+
+COPIES = 4  # of the targets, which each thread arranges for its tree
 
 
 def unit_of(values: Array) -> float:
@@ -21,15 +23,14 @@ def arrange_examples(targets: Targets, weights: Array | None, balances: bool) ->
     examples = Examples(order=order, value_unit=1.0, weight_unit=1.0)
     if not classes:
         examples.value_unit = unit_of(columns)
-        examples.n_targets, examples.targets = (
-            len(columns),
-            np.divide(columns, examples.value_unit, order="C"),
-        )
+        examples.n_targets = len(columns)
+        examples.targets = np.divide(columns, examples.value_unit, order="C")
     elif len(classes) == 1:
         order = np.argsort(columns[0].astype(np.min_scalar_type(len(classes[0]))), kind="stable")
         examples.order = order | columns[0, order].astype(np.int64) << ROW_BITS
     else:
         # Rows cannot be grouped by several outputs at once, so each class becomes a 0/1 target.
+        require_few_shares(COPIES * len(order), targets.n_channels, "Learning several outputs")
         examples.n_targets = targets.n_channels
         examples.targets = np.ascontiguousarray(targets.indicators().T, float)
     if classes and balances:

@@ -93,12 +93,10 @@ class Growth:
             )
 
     def _make_grower(self, n_trees: int, cancelled: Array) -> Grower:
-        settings, examples, source, targets = (
-            self.settings,
-            self.examples,
-            self.source,
-            self.data.targets,
-        )
+        settings = self.settings
+        examples = self.examples
+        source = self.source
+        targets = self.data.targets
         node = make_node(settings, self.bag_size, examples.n_targets, targets.n_channels)
         node.has_whole_weights = not (examples.is_weighted or examples.n_balanced)
         search = make_search(settings, source, node, targets.n_channels)

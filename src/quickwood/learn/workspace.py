@@ -15,7 +15,7 @@ from ..kernels.sort import SORT_MARGIN
 from ..kernels.split.candidates import Candidates
 from ..kernels.split.ceilings import Interval, Intervals
 from ..kernels.split.column import Draw
-from ..kernels.split.draws import Draws
+from ..kernels.split.draws import FETCHED_AT_ONCE, Draws
 from ..kernels.split.histogram import BLOCK, CELLS_STRIDE, Histogram
 from ..kernels.split.judge import Judge
 from ..kernels.split.medians import Medians
@@ -45,11 +45,9 @@ def _count_cells(n_channels: int, bag_size: int) -> int:
 
 
 def make_node(settings: Settings, bag_size: int, n_targets: int, n_channels: int) -> Node:
-    rows, cells, by_class = (
-        _room(bag_size),
-        _room(_count_cells(n_channels, bag_size)),
-        n_targets == 0,
-    )
+    rows = _room(bag_size)
+    cells = _room(_count_cells(n_channels, bag_size))
+    by_class = n_targets == 0
     counts_rows = settings.min_rows_in_leaf > 1
     bag = Bag(
         n_planes=2 + n_targets,
@@ -90,7 +88,8 @@ def make_draws(settings: Settings, source: Source, rows: int) -> Draws:
         constant_on=np.empty(_room(2 * n_columns), np.int32),
         capacity=capacity,
         ranks=scratch(_room(capacity), np.int32),
-        spare_ranks=scratch(rows, np.int32),
+        listed=np.empty(settings.max_features, np.int64),
+        spare_ranks=scratch(max(rows, min(capacity, FETCHED_AT_ONCE)), np.int32),
         spare_values=np.empty(rows, np.int64),
     )
     source.attach(draws)
@@ -154,7 +153,7 @@ def make_search(settings: Settings, source: Source, node: Node, n_channels: int)
         class_starts=scratch(BLOCK, np.int32),
     )
     if not node.by_class:
-        histogram.row_quads, histogram.quads = scratch(QUAD * LANES), scratch(QUAD * cells)
+        histogram.quads = scratch(QUAD * cells)
         histogram.losses, histogram.paths = scratch(cells), scratch((n_channels + 1) * cells)
     search = Search(
         by_gain_ratio=settings.criterion == "gain_ratio",

@@ -24,10 +24,8 @@ def importances(found: Importances, top: int = 15, ax: Axes | None = None) -> Ax
     >>> ax = importances(Importances(["age", "town"], np.array([0.1, 0.3]), np.array([0.02, 0.03])))
     """
     ranked = dict(list(found.ranked().items())[:top])
-    ax, errors = (
-        prepare(ax, "Importance", n_bars=len(ranked)),
-        [2 * s.error for s in ranked.values()],
-    )
+    ax = prepare(ax, "Importance", n_bars=len(ranked))
+    errors = [2 * s.error for s in ranked.values()]
     ax.barh(
         range(len(ranked)), list(ranked.values()), xerr=errors, color=BLUE, error_kw={"lw": 0.8}
     )
@@ -59,10 +57,8 @@ def shap_row(
     steps = list(values[row, order[:top]])
     names = [f"{label(found.feature_names[i], 20)} = {label(cells[i], 12)}" for i in order[:top]]
     if len(order) > top:
-        steps, names = (
-            [*steps, values[row, order[top:]].sum()],
-            [*names, f"{len(order) - top} others"],
-        )
+        steps = [*steps, values[row, order[top:]].sum()]
+        names = [*names, f"{len(order) - top} others"]
     ends = bases[row] + np.cumsum(steps)
     ax = prepare(
         ax, f"From {bases[row]:.4g} on average to {ends[-1]:.4g} for {what}", n_bars=len(steps)
@@ -97,10 +93,8 @@ def shap_summary(
     )
     values, _, what = _of_output(found, output, usual)
     columns = np.argsort(-np.abs(values).mean(axis=0), kind="stable")[:top]
-    ax, rows = (
-        prepare(ax, f"Effect on {what}", n_bars=len(columns) + 2),
-        sample_rows(np.ones(len(values), bool), 1000),
-    )
+    ax = prepare(ax, f"Effect on {what}", n_bars=len(columns) + 2)
+    rows = sample_rows(np.ones(len(values), bool), 1000)
     shades = rankdata(found.data[rows][:, columns], axis=0, nan_policy="omit") / len(rows)
     shades[:, found._schema.level_counts[columns] > 0] = np.nan
     heights = np.arange(len(columns)) + np.random.default_rng(0).uniform(-0.28, 0.28, shades.shape)

@@ -105,10 +105,8 @@ def confusion_matrix(result: Evaluation, ax: Axes | None = None) -> Axes:
         raise ValueError("This picture is for the evaluation of a classifier.")
     ax, sizes = prepare(ax, "Predicted", "True"), result.confusion_matrix.sum(axis=1)
     shown = np.sort(np.argsort(-sizes, kind="stable")[:MOST_CLASSES])
-    counts, names = (
-        result.confusion_matrix[np.ix_(shown, shown)],
-        [label(list(result.by_class)[i], 14) for i in shown],
-    )
+    counts = result.confusion_matrix[np.ix_(shown, shown)]
+    names = [label(list(result.by_class)[i], 14) for i in shown]
     shades = np.sqrt(counts / np.where(sizes > 0, sizes, 1)[shown, None])  # rare mistakes show too
     ax.imshow(shades, "Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
     is_few, is_long = len(shown) <= MOST_WITH_COUNTS, sum(map(len, names)) > 32
@@ -147,11 +145,9 @@ def predictions(
         raise ValueError("This picture is for the evaluation of a regressor.")
     ax = prepare(ax, "Predicted", "Actual")
     rows = sample_rows(np.ones(result.n_rows, bool), MOST_POINTS if intervals is None else 300)
-    guess, truth, is_outside = (
-        result.predicted[rows],
-        result.actual[rows],
-        np.zeros(len(rows), bool),
-    )
+    guess = result.predicted[rows]
+    truth = result.actual[rows]
+    is_outside = np.zeros(len(rows), bool)
     if intervals is not None:
         lower, upper = np.asarray(intervals)[result.positions[rows]].T
         ax.vlines(guess, lower, upper, color=BLUE, alpha=0.15, label="interval")

@@ -45,10 +45,8 @@ def tree(model: Any, index: int = 0, max_depth: int = 3, ax: Axes | None = None)
             figsize=(COLUMN_INCHES * n_columns, LINE_INCHES * n_lines + 0.3), layout="constrained"
         )
     for node in reversed(splits):
-        children, feature = (
-            (arrays.children_left[node], arrays.children_right[node]),
-            arrays.feature[node],
-        )
+        children = (arrays.children_left[node], arrays.children_right[node])
+        feature = arrays.feature[node]
         heights[node] = (heights[children[0]] + heights[children[1]]) / 2
         found = rules_of(arrays, node, schema[feature], schema.labels[feature][:20], None)
         for child, rule in zip(children, found, strict=True):

@@ -43,7 +43,7 @@ def make_report(
     *,
     title: str = "Model report",
     notes: Sequence[str] = (),
-    held_out: tuple[str, Evaluation] | None = None,
+    other_score: tuple[str, Evaluation] | None = None,
     positive: Any = None,
     sample_weight: ArrayLike | None = None,
     groups: Any = None,
@@ -59,7 +59,7 @@ def make_report(
     title, notes
         The heading, and any warnings to put under it.
 
-    held_out : (str, Evaluation)
+    other_score : (str, Evaluation)
         Some other rows in words, such as "the latest rows", and a score on them to lead with.
 
     Examples
@@ -81,7 +81,7 @@ def make_report(
         raise ValueError(
             "Without bootstrap=True every tree saw these rows. Report on test rows instead."
         )
-    subject = Subject(forest, X, y, rows, result, held_out)
+    subject = Subject(forest, X, y, rows, result, other_score)
     template = Path(__file__).with_name("page.html").read_text("utf-8")
     page = jinja2.Template(template, autoescape=True, trim_blocks=True, lstrip_blocks=True).render(
         title=title,

@@ -49,7 +49,7 @@ class Subject:
     y: Any
     extras: dict[str, Any]  # the rows' weights and groups
     result: Evaluation
-    held_out: tuple[str, Evaluation] | None
+    other_score: tuple[str, Evaluation] | None
 
     @property
     def known(self) -> dict[str, Any]:
@@ -63,7 +63,7 @@ class Subject:
 
     @property
     def leading(self) -> tuple[str, Evaluation]:
-        return self.held_out or (f"{self.result.n_rows:,} {self.result.rows} rows", self.result)
+        return self.other_score or (f"{self.result.n_rows:,} {self.result.rows} rows", self.result)
 
     @cached_property
     def ranking(self) -> Importances:
@@ -166,10 +166,10 @@ def _overfitting(subject: Subject) -> Section:
         oob=False,
         positive=unseen.positive,
     )
-    both = replace(unseen, train=fitted, oob=subject.result if subject.held_out else None)
+    both = replace(unseen, train=fitted, oob=subject.result if subject.other_score else None)
     columns = [("Training rows", fitted), ("Out of bag", subject.result)] + [
         (words.capitalize(), unseen)
-    ] * bool(subject.held_out)
+    ] * bool(subject.other_score)
     names = [name for name in ("accuracy", "auc", "r2", "mae") if name in unseen.scores]
     table = Table(
         ["Score", *(name for name, _ in columns)],
@@ -257,10 +257,8 @@ def _dependence(subject: Subject, name: str) -> Picture | None:
 
 def _odd_rows(subject: Subject) -> Section:
     result, schema = subject.result, subject.model._schema
-    scores, is_miss = (
-        outlier_scores(**subject.known)[result.positions],
-        result.predicted != result.actual,
-    )
+    scores = outlier_scores(**subject.known)[result.positions]
+    is_miss = result.predicted != result.actual
     worst = np.argsort(-np.where(is_miss, scores, -np.inf), kind="stable")[
         : min(N_ODD_ROWS, is_miss.sum())
     ]
@@ -268,10 +266,8 @@ def _odd_rows(subject: Subject) -> Section:
     if not len(worst):
         return Section(question, "None: every row is predicted rightly.", None)
     positions, columns = result.positions[worst], schema.find(list(subject.ranking.ranked())[:3])
-    numbers, names = (
-        as_dense(subject.model.encode(subject.take(positions))),
-        getattr(subject.X, "index", None),
-    )
+    numbers = as_dense(subject.model.encode(subject.take(positions)))
+    names = getattr(subject.X, "index", None)
     names = positions if names is None or callable(names) else names[positions]
     said = [show_value(value) for value in result.predicted[worst]]
     if result.probabilities is not None:

@@ -36,10 +36,8 @@ def list_choices(table: Table, column: int, numbers: Array, is_category: bool) -
     dtype = table.dtypes[column] if isinstance(table, Frame) else None
     if not is_category and (dtype.is_float() if dtype else table.is_plain(column)):
         return Choices(None, [], dtype)
-    (values, codes), (distinct, rows) = (
-        table.distinct(column),
-        np.unique(numbers, return_index=True),
-    )
+    values, codes = table.distinct(column)
+    distinct, rows = np.unique(numbers, return_index=True)
     is_known = ~np.isnan(distinct)
     return Choices(distinct[is_known], [values[code] for code in codes[rows[is_known]]], dtype)
 

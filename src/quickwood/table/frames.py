@@ -18,12 +18,10 @@ CATEGORIES = nw.Categorical, nw.Enum
 
 class Frame(Table):
     def __init__(self, frame: nw.DataFrame[Any]) -> None:
-        self.frame, self.native, self.shape, labels = (
-            frame,
-            frame.to_native(),
-            frame.shape,
-            frame.columns,
-        )
+        self.frame = frame
+        self.native = frame.to_native()
+        self.shape = frame.shape
+        labels = frame.columns
         # pandas numbers the columns of a frame that was given no names.
         has_names = any(isinstance(label, str) for label in labels)
         self.columns = list(map(str, labels)) if has_names else None

@@ -5,23 +5,20 @@ Those with the lowest hashes are a random sample, and the same one in any order 
 
 import numpy as np
 
+from ..kernels.hashes import MIX, mix_columns
 from ..kernels.language.memory import Array
+from ..kernels.matrix import Matrix
 from .training import TrainingSet
 
 SKETCH_SIZE, MOST_COLUMNS, LEAST_EVIDENCE = 64, 32, 3
 NOTICEABLY, MOSTLY = 0.2, 0.5  # shares of the rows; a few repeat by chance in many tables
-MIX = np.uint32(0x9E3779B1)
 
 
 def _hash_rows(data: TrainingSet) -> Array:
-    """As float32, which a copy of the rows may have been cast to."""
-    hashes = np.zeros(data.X.shape[0], np.uint32)
-    with np.errstate(over="ignore"):
-        for column in *data.X.T[:: data.X.shape[1] // MOST_COLUMNS + 1], *data.targets.columns:
-            hashes += np.where(column == column, column, 0).astype(np.float32).view(np.uint32)
-            hashes *= MIX
-            hashes ^= hashes >> 15
-    return hashes * MIX
+    hashes = np.zeros(data.X.shape[0], np.int32)
+    mix_columns(Matrix(data.X[:, :: data.X.shape[1] // MOST_COLUMNS + 1]), hashes)
+    mix_columns(Matrix(np.asarray(data.targets.columns.T, float)), hashes)
+    return hashes.view(np.uint32) * np.uint32(MIX)
 
 
 def sketch_rows(data: TrainingSet) -> Array | None:

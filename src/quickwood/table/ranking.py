@@ -10,6 +10,7 @@ from ..kernels.sort import SORT_MARGIN
 
 BLOCK_CELLS = 2**18  # sorted at once: enough to hide Python's overhead, few enough to stay cached
 CACHED_BYTES = 2**16  # a table this small is quick to read in any layout
+MOST_BYTES_BY_ROW = 2**32  # since rows are found by 32-bit offsets
 DEEP_NODE_SHARE = 32  # with fewer than one row in 32, a node wastes most of a column's cache lines
 
 
@@ -33,7 +34,8 @@ def rank_columns(
         assign_ranks(matrix, first, count, items, np.empty(n_rows + SORT_MARGIN, np.int64), table)
 
     threads.run(rank_block, range(0, n_columns, block), n_threads)
-    if by_row and n_rows * columns["width"].sum() > CACHED_BYTES and n_rows > 64 * DEEP_NODE_SHARE:
+    n_bytes = n_rows * (columns["width"].sum() + MAX_WIDTH)
+    if by_row and CACHED_BYTES < n_bytes < MOST_BYTES_BY_ROW and n_rows > 32 * DEEP_NODE_SHARE:
         _add_copy_by_row(table, columns, n_threads)
     return table
 

@@ -115,7 +115,7 @@ class Schema:
             )
 
     def _finite(self, matrix: Array) -> Array:
-        if np.count_nonzero(np.isinf(matrix)):
+        if np.isinf(matrix).any():
             row, index = np.argwhere(np.isinf(matrix))[0]
             raise ValueError(
                 f"Input X contains infinity in column {self.name_of(index)}, row {row}. Use NaN "
@@ -147,10 +147,8 @@ class Schema:
         dtype = np.float32 if is_narrow else np.float64
         if all(is_plain):
             return self._finite(table.numbers(places, dtype))
-        matrix, plain = (
-            np.empty((table.shape[0], len(places)), dtype, order="F"),
-            np.flatnonzero(is_plain),
-        )
+        matrix = np.empty((table.shape[0], len(places)), dtype, order="F")
+        plain = np.flatnonzero(is_plain)
         if len(plain):
             matrix[:, plain] = table.numbers([places[index] for index in plain], dtype)
         for index in np.flatnonzero(np.logical_not(is_plain)).tolist():

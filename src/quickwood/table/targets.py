@@ -13,7 +13,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from ..kernels.language.memory import Array
 
 MAX_TARGET = 1e300  # so that a sum over trees stays finite
+MAX_CLASSES = 2**14
+MAX_SHARES = 2**30  # rows or nodes x classes, where a job needs them all at once
 FEW_CLASSES = 20
+REGRESSOR_HINT = "If y is a quantity, use a regressor."
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,14 @@ class Targets:
 
     def take(self, rows: Array) -> "Targets":
         return Targets(self.columns[:, rows], self.classes)
+
+
+def require_few_shares(n_rows: int, n_channels: int, job: str) -> None:
+    if n_rows * n_channels > MAX_SHARES:
+        raise ValueError(
+            f"{job} would take {n_rows:,} x {n_channels:,} numbers, one for each class or output; "
+            f"the limit is {MAX_SHARES:,}. {REGRESSOR_HINT}"
+        )
 
 
 def as_columns(y: Any, n_rows: int, dtype: type | None) -> Array:
@@ -125,6 +136,10 @@ def _encode(labels: Array) -> tuple[Array, Array]:
         classes = np.array(sorted(distinct), dtype=object)
         numbers = {label: number for number, label in enumerate(classes)}
         codes = np.fromiter(map(numbers.__getitem__, listed), np.int32, len(listed))
+    if len(classes) > MAX_CLASSES:
+        raise ValueError(
+            f"y has {len(classes):,} classes; the limit is {MAX_CLASSES:,}. {REGRESSOR_HINT}"
+        )
     # scikit-learn refuses continuous labels, and warns if most are distinct. Short of that case, a
     # sample that holds every class gets the same verdict sooner.
     if 2 * len(classes) > len(labels):

@@ -60,10 +60,8 @@ class ForestClustering(ClusterMixin, OnTables):
             raise ValueError(f"n_samples={len(matrix)} is fewer than n_clusters={self.n_clusters}.")
         real = matrix[sample_rows(np.ones(len(matrix), bool), MOST_ROWS)]
         seed, n_trees = int(rng.integers(UNLIMITED)), -(-self.n_estimators // 2)
-        rows, is_copy = (
-            np.vstack([real, rng.permuted(real, axis=0)]),
-            np.arange(2).repeat(len(real)),
-        )
+        rows = np.vstack([real, rng.permuted(real, axis=0)])
+        is_copy = np.arange(2).repeat(len(real))
         size = max(1, len(real) // (LEAVES_A_CLUSTER * self.n_clusters))
         # Best splits find how columns go together, and random ones fall into the gaps between rows.
         forests = [

@@ -98,10 +98,8 @@ class Family:
         if cuts == [whole]:
             found = zip(cuts * len(counts), counts, answers_by_count(unseen, counts), strict=True)
         else:
-            is_hard, soft = (
-                getattr(grown, "voting", "") == "hard",
-                replace(unseen, forest=grown._forest),
-            )
+            is_hard = getattr(grown, "voting", "") == "hard"
+            soft = replace(unseen, forest=grown._forest)
             found = answers_by_cut(soft, grown.criterion, cuts, counts, is_hard)  # type: ignore[assignment]
         for cut, count, answers in found:
             for number in wanted[cut, count]:

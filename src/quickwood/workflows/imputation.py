@@ -57,10 +57,8 @@ class ForestImputer(OneToOneFeatureMixin, TransformerMixin, OnTables):
         """A copy of X with its gaps filled, and nothing else changed."""
         check_is_fitted(self)
         table, schema, fillings = open_table(X), self._schema, {}
-        matrix, places = (
-            np.array(schema.encode(X, type(self).__name__), float),
-            schema.locate(table, ""),
-        )
+        matrix = np.array(schema.encode(X, type(self).__name__), float)
+        places = schema.locate(table, "")
         is_unknown = np.isnan(matrix)
         self._fill(matrix, is_unknown)
         for column in np.flatnonzero(is_unknown.any(axis=0)).tolist():

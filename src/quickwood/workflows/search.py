@@ -130,10 +130,8 @@ class OOBSearch(MetaEstimatorMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """The `scoring` of `best_estimator_` if one was given, and otherwise its accuracy or R²."""
-        model, weighted = (
-            self._chosen(),
-            {} if sample_weight is None else {"sample_weight": sample_weight},
-        )
+        model = self._chosen()
+        weighted = {} if sample_weight is None else {"sample_weight": sample_weight}
         if self.scoring is None:
             return model.score(X, y, **weighted)
         return check_scoring(self.scoring)(model, X, y, **weighted)

@@ -179,7 +179,9 @@ def add_where_below(_: Any, totals: Any, limits: Any, keys: Any, amounts: Any) -
                 sums[lane % 2] = builder.select(is_below, add(own, amount), own)
             else:
                 mask = builder.icmp_signed(">", wide, shuffle(builder, key, words))
-                kept = builder.and_(builder.sext(mask, wide.type), builder.bitcast(amount, wide.type))
+                kept = builder.and_(
+                    builder.sext(mask, wide.type), builder.bitcast(amount, wide.type)
+                )
                 sums[lane % 2] = add(own, builder.bitcast(kept, own.type))
         return add(*sums)
 

@@ -173,10 +173,8 @@ class rare_kernel(Generic[P, R]):
 
     def _compile(self) -> None:
         options = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-        dispatcher, signature = (
-            numba.njit(pipeline_class=_LeanPipeline, **options)(self.function),
-            _signature(self.function),
-        )
+        dispatcher = numba.njit(pipeline_class=_LeanPipeline, **options)(self.function)
+        signature = _signature(self.function)
         cache = _open_cache(self.function)
         # Numba's own way to its cache first sets up the whole compiler, which is most of the wait.
         if cache and (saved := cache._load_overload(signature, dispatcher.targetctx)):

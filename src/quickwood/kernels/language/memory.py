@@ -183,14 +183,17 @@ def _tagged(builder: ir.IRBuilder, access: ir.Instruction, region: str) -> ir.In
     return access
 
 
+def reach(builder: ir.IRBuilder, address: ir.Value, kind: ir.Type) -> ir.Value:
+    """Every access passes through here, where the tests can check its bounds."""
+    return builder.bitcast(address, kind.as_pointer())
+
+
 def read(builder: ir.IRBuilder, address: ir.Value, kind: ir.Type, region: str = "data") -> ir.Value:
-    access = builder.load(builder.bitcast(address, kind.as_pointer()), align=1)
-    return _tagged(builder, access, region)
+    return _tagged(builder, builder.load(reach(builder, address, kind), align=1), region)
 
 
 def write(builder: ir.IRBuilder, address: ir.Value, value: ir.Value, region: str = "data") -> None:
-    access = builder.store(value, builder.bitcast(address, value.type.as_pointer()), align=1)
-    _tagged(builder, access, region)
+    _tagged(builder, builder.store(value, reach(builder, address, value.type), align=1), region)
 
 
 def address_of(builder: ir.IRBuilder, kind: PointerType, base: ir.Value, i: ir.Value) -> ir.Value:
@@ -248,9 +251,9 @@ def _set_item(_: Any, builder: Any, signature: Any, args: Any) -> None:
     base, value = signature.args[0], args[2]
     address = address_of(builder, base, *args[:2])
     if isinstance(base.item, StructType):
-        block = ir.VectorType(BYTE, base.dtype.itemsize).as_pointer()
-        whole = builder.load(builder.bitcast(value, block), align=1)
-        builder.store(whole, builder.bitcast(address, block), align=1)
+        block = ir.VectorType(BYTE, base.dtype.itemsize)
+        whole = builder.load(reach(builder, value, block), align=1)
+        builder.store(whole, reach(builder, address, block), align=1)
     else:
         write(builder, address, value)
 
@@ -285,13 +288,13 @@ def view(_: Any, base: PointerType, dtype: Any) -> Any:
     return PointerType(dtype.instance_type)(base, dtype), lambda c, b, s, args: args[0]
 
 
+def stack_room(builder: ir.IRBuilder, n_bytes: int) -> ir.Value:
+    room = cgutils.alloca_once(builder, I64, n_bytes // 8)
+    room.align = CACHE_LINE
+    return builder.bitcast(room, BYTE.as_pointer())
+
+
 @intrinsic(prefer_literal=True)
 def on_stack(_: Any, size: types.IntegerLiteral) -> Any:
     """Room for a constant number of 64-bit integers, until the calling function returns."""
-
-    def emit(_: Any, builder: ir.IRBuilder, *unused: Any) -> ir.Value:
-        room = cgutils.alloca_once(builder, I64, size.literal_value)
-        room.align = CACHE_LINE
-        return builder.bitcast(room, BYTE.as_pointer())
-
-    return PointerType(types.int64)(size), emit
+    return PointerType(types.int64)(size), lambda c, b, s, a: stack_room(b, 8 * size.literal_value)

@@ -6,11 +6,22 @@ from .. import random
 from ..language.access import gather, load, store
 from ..language.compiler import helper, inline
 from ..language.loops import first_lanes, padded, strides
-from ..language.memory import Floats, Ints, Struct, view
-from ..language.vectors import bits, convert, lane_max, lane_min, maximum, minimum, splat, where
+from ..language.memory import Bytes, Floats, Ints, Longs, Struct, on_stack, view
+from ..language.vectors import (
+    LANES,
+    IntLanes,
+    bits,
+    convert,
+    lane_max,
+    lane_min,
+    maximum,
+    minimum,
+    splat,
+    where,
+)
 from ..levels import Levels, count_levels
 from ..matrix import Matrix
-from ..ranks import Ranks
+from ..ranks import Column, Ranks
 from ..sort import ROW_MASK
 from .node import Node
 
@@ -36,19 +47,37 @@ class Draw(Struct):
 
 
 @inline
-def gather_ranks(table: Ranks, node: Node, feature: int, into: Ints) -> tuple[int, int]:
-    """Return the lowest and highest rank. Lanes past the last row repeat the first."""
-    column, count, rows = table.columns[feature], node.count, node.rows
-    if count < table.by_row_below:
-        base, step = table.by_row[column.row_offset :], table.row_bytes
-    else:
-        base, step = table.by_column[column.column_start :], column.width
-    mask = (1 << 8 * column.width) - 1
-    low = high = first = splat(
-        np.int32(view(base[(rows[0] & ROW_MASK) * step :], np.int32)[0] & mask)
-    )
+def fetch(column: Column, cells: Bytes, rows: Longs, step: int) -> IntLanes:
+    return gather(cells, rows, step, np.int32) & column.mask
+
+
+@helper
+def fetch_ranks(table: Ranks, node: Node, features: Longs, n_features: int, into: Ints) -> None:
+    """Features x the node's rows, in whole vectors."""
+    count, size, rows = node.count, padded(node.count), node.rows
+    if count >= table.by_row_below:
+        for f in range(n_features):
+            column = table.columns[features[f]]
+            cells = table.by_column[column.column_start :]
+            for i in strides(0, count):
+                store(into, f * size + i, fetch(column, cells, rows[i:], column.width))
+        return
+    starts = on_stack(LANES)
     for i in strides(0, count):
-        ranks = where(first_lanes(count - i), gather(base, rows[i:], step, np.int32) & mask, first)
+        store(starts, 0, (load(rows, i) & ROW_MASK) * (table.row_bytes & ROW_MASK))
+        for f in range(n_features):
+            column = table.columns[features[f]]
+            store(into, f * size + i, fetch(column, table.by_row[column.row_offset :], starts, 1))
+
+
+@inline
+def copy_ranks(fetched: Ints, count: int, into: Ints) -> tuple[int, int]:
+    """Return the lowest and highest rank. Lanes past the last row repeat the first."""
+    last, first = count - 1 & -LANES, splat(np.int32(fetched[0]))
+    low = high = where(first_lanes(count - last), load(fetched, last), first)
+    store(into, last, low)
+    for i in strides(0, last):
+        ranks = load(fetched, i)
         store(into, i, ranks)
         low, high = minimum(low, ranks), maximum(high, ranks)
     return lane_min(low), lane_max(high)
@@ -70,15 +99,13 @@ def place_levels(places: Ints, n_levels: int, count: int, ranks: Ints) -> tuple[
 
 
 @inline
-def rank_rows(
-    table: Ranks, levels: Levels, node: Node, feature: int, into: Ints
-) -> tuple[int, int]:
-    low, high = gather_ranks(table, node, feature, into)
-    if count_levels(levels, feature) and low < high:
-        return place_levels(
-            levels.places[levels.starts[feature] :], count_levels(levels, feature), node.count, into
-        )
-    return low, high
+def rank_rows(levels: Levels, count: int, fetched: Ints, draw: Draw) -> None:
+    low, high = copy_ranks(fetched, count, draw.ranks)
+    n_levels = count_levels(levels, draw.feature)
+    if n_levels and low < high:
+        places = levels.places[levels.starts[draw.feature] :]
+        low, high = place_levels(places, n_levels, count, draw.ranks)
+    draw.low, draw.high = low, high
 
 
 @helper

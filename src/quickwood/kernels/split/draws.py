@@ -5,7 +5,7 @@ import numpy as np
 from ..language.compiler import helper, inline
 from ..language.loops import padded
 from ..language.memory import Ints, Longs, Records, Struct, view
-from ..language.vectors import where
+from ..language.vectors import minimum, where
 from ..levels import Levels
 from ..matrix import Matrix
 from ..ranks import Ranks
@@ -15,12 +15,15 @@ from .column import (
     Draw,
     cut_at_random,
     draw_both_ways,
+    fetch_ranks,
     move_missing,
     rank_rows,
 )
 from .node import Node
 from .order import Order, next_feature, start_order
 from .sparse import SparseView, describe_entries, gather_entries, open_node, spell_out
+
+FETCHED_AT_ONCE = 2**15  # ranks, or those of one feature
 
 
 class Draws(Struct):
@@ -40,6 +43,7 @@ class Draws(Struct):
     count: int
     batch: int  # the first draw whose ranks are at hand
     drawn: Records[Draw]
+    listed: Longs  # the features that are being drawn
 
     # A feature is known to be constant on these positions of the bag: begin and end, interleaved.
     constant_on: Ints
@@ -87,34 +91,43 @@ def gather_otherwise(draws: Draws, node: Node, draw: Draw, stays_sparse: bool) -
     return padded(node.count)
 
 
+@inline
+def list_features(draws: Draws, most: int, size: int) -> int:
+    """The next that may vary: no more than are wanted, and no more than surely have room."""
+    count = 0
+    while (count < draws.n_wanted) & (draws.order.n_tried < draws.order.n_available):
+        feature = draws.listed[count] = next_feature(draws.order)
+        known = draws.constant_on[2 * feature :]
+        count += (draws.start < known[0]) | (known[1] <= draws.start)
+        if (count + 1) * size > most:
+            break
+    return count
+
+
 @helper
 def draw_batch(draws: Draws, node: Node) -> None:
     """Draw as many of the wanted features as there is room for."""
-    start, size, is_ranked = (
-        draws.start,
-        padded(node.count),
-        not (draws.is_random | draws.is_sparse),
-    )
-    draws.batch, used = draws.count, 0
+    start, size, table = draws.start, padded(node.count), draws.table
+    draws.batch, used, is_ranked = draws.count, 0, not (draws.is_random | draws.is_sparse)
     while can_draw(draws) and used + 2 * size <= draws.capacity:
-        feature = next_feature(draws.order)
-        known = draws.constant_on[2 * feature :]
-        if (known[0] <= start) & (start < known[1]):
-            continue
-        draw, room = draws.drawn[draws.count], size
-        draw.feature, draw.missing, draw.ranks = feature, UNSEEN, draws.ranks[used:]
+        count = list_features(draws, minimum(draws.capacity - used >> 1, FETCHED_AT_ONCE), size)
         if is_ranked:
-            draw.low, draw.high = rank_rows(draws.table, draws.levels, node, feature, draw.ranks)
-            if (draw.high == draws.table.columns[feature].missing_rank) & (draw.low < draw.high):
-                draw_both_ways(draw, draws.drawn[draws.count + 1], node.count)
-                draws.count, room = draws.count + 1, 2 * size
-        else:
-            room = gather_otherwise(draws, node, draw, draws.stays_sparse)
-        varies = draw.low < draw.high
-        known[0], known[1] = start, where(varies, 0, start + node.count)
-        draws.n_wanted -= varies
-        draws.count += varies
-        used += room * varies
+            fetch_ranks(table, node, draws.listed, count, draws.spare_ranks)
+        for i in range(count):
+            draw, feature, room = draws.drawn[draws.count], draws.listed[i], size
+            draw.feature, draw.missing, draw.ranks = feature, UNSEEN, draws.ranks[used:]
+            if is_ranked:
+                rank_rows(draws.levels, node.count, draws.spare_ranks[i * size :], draw)
+                if (draw.high == table.columns[feature].missing_rank) & (draw.low < draw.high):
+                    draw_both_ways(draw, draws.drawn[draws.count + 1], node.count)
+                    draws.count, room = draws.count + 1, 2 * size
+            else:
+                room = gather_otherwise(draws, node, draw, draws.stays_sparse)
+            varies, known = draw.low < draw.high, draws.constant_on[2 * feature :]
+            known[0], known[1] = start, where(varies, 0, start + node.count)
+            draws.n_wanted -= varies
+            draws.count += varies
+            used += room * varies
 
 
 @helper
@@ -124,10 +137,13 @@ def gather_again(draws: Draws, node: Node, draw: Draw) -> Ints:
     if draws.is_random or draws.is_sparse:
         gather_otherwise(draws, node, draw, False)
         return draw.ranks
-    _, highest = rank_rows(draws.table, draws.levels, node, draw.feature, draw.ranks)
+    draws.listed[0], low, high = draw.feature, draw.low, draw.high
+    fetch_ranks(draws.table, node, draws.listed, 1, draw.ranks)
+    rank_rows(draws.levels, node.count, draw.ranks, draw)
     if draw.missing != UNSEEN:
-        stand_in = draw.low if draw.missing == GOES_LEFT else draw.high
-        move_missing(draw.ranks, node.count, highest, stand_in, draw.ranks)
+        stand_in = low if draw.missing == GOES_LEFT else high
+        move_missing(draw.ranks, node.count, draw.high, stand_in, draw.ranks)
+    draw.low, draw.high = low, high
     return draw.ranks
 
 

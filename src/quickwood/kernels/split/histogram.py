@@ -21,7 +21,7 @@ from ..language.access import (
 )
 from ..language.compiler import helper, inline
 from ..language.loops import first_lanes, padded, strides
-from ..language.memory import Floats, Ints, Records, Struct
+from ..language.memory import Floats, Ints, Records, Struct, on_stack, view
 from ..language.vectors import (
     LANES,
     absolute,
@@ -38,13 +38,15 @@ from ..language.vectors import (
 from ..sort import ROW_BITS
 from .candidates import Candidates, make_keys
 from .column import Draw
-from .node import Node
+from .node import WEIGHT, Node, holds_integers
 from .sides import sum_left
 
 BLOCK = 128  # rows binned at a time
 CELLS_STRIDE = BLOCK + LANES
 # Of binning a row and of starting a sum, as multiples of adding a row to that sum.
 BIN_COST, SUM_COST = 7, 48
+QUAD_ROOM = QUAD * LANES
+ONE_ROW = 2.0**26
 COPIES, COPY_COST = 4, 4
 
 
@@ -53,9 +55,9 @@ class Histogram(Struct):
     cells: Ints  # those draws x CELLS_STRIDE
     class_starts: Ints  # of a block's rows
     copy_stride: int
+    row_mark: float  # what is added to every weight
     # Unless rows are grouped by class, one addition bins a row's weight, residual, loss and
     # absolute residual together. The last two serve the ceilings.
-    row_quads: Floats
     quads: Floats  # all zero between uses
     losses: Floats
     paths: Floats  # channels x cells
@@ -104,27 +106,40 @@ def find_cells(
 
 @helper
 def bin_amounts(
-    histogram: Histogram, node: Node, n_binned: int, amounts: Floats, sums: Floats, class_stride: int
+    histogram: Histogram,
+    node: Node,
+    n_binned: int,
+    amounts: Floats,
+    sums: Floats,
+    class_stride: int,
 ) -> None:
+    marked = view(on_stack(LANES), np.float64)
     # Finding a block's cells first lets the CPU see which additions collide, and taking turns
     # among the draws hides the wait when they do.
     for begin in range(0, node.count, BLOCK):
         end = minimum(begin + BLOCK, node.count)
         find_cells(histogram, node, n_binned, begin, end, class_stride)
         for row in strides(begin, end):
+            store(marked, 0, load(amounts, row) + histogram.row_mark)
             for i in range(n_binned):
-                scatter_add(sums, histogram.cells[i * CELLS_STRIDE + row - begin :], amounts[row:])
+                scatter_add(sums, histogram.cells[i * CELLS_STRIDE + row - begin :], marked)
 
 
 @helper
 def bin_residuals(histogram: Histogram, node: Node, n_binned: int, channel: int) -> None:
-    quads = histogram.row_quads
+    quads = view(on_stack(QUAD_ROOM), np.float64)
     for begin in range(0, node.count, BLOCK):
         end = minimum(begin + BLOCK, node.count)
         find_cells(histogram, node, n_binned, begin, end, 0)
         for row in strides(begin, end):
             weight, residual = load(node.weights, row), load(node.planes[channel].amounts, row)
-            store_quads(quads, weight, residual, load(node.losses, row), absolute(residual))
+            store_quads(
+                quads,
+                weight + histogram.row_mark,
+                residual,
+                load(node.losses, row),
+                absolute(residual),
+            )
             for i in range(n_binned):
                 cells = histogram.cells[i * CELLS_STRIDE + row - begin :]
                 scatter_add_quads(histogram.quads, cells, quads)
@@ -157,6 +172,16 @@ def merge_copies(node: Node, size: int) -> None:
         for copy in range(1, COPIES):
             for i in strides(0, size):
                 store(sums, i, load(sums, i) + load(sums, copy * size + i))
+
+
+@inline
+def take_out_counts(node: Node, size: int) -> None:
+    for plane in range(node.first_plane, node.n_channels + 1 if node.by_class else 1):
+        sums = node.planes[plane].sums
+        for i in strides(0, size):
+            rows = convert(convert(load(sums, i) * (1 / ONE_ROW), np.int32), np.float64)
+            store(sums, i, load(sums, i) - rows * ONE_ROW)
+            store(node.count_sums, i, load(node.count_sums, i) + rows)
 
 
 @inline
@@ -196,15 +221,20 @@ def tally_histograms(
     histogram.copy_stride = size * has_copies
     if node.by_class or node.counts_rows:
         clear(node, 0, COPIES * size if has_copies else size)
+    # Whole weights leave room in a float for the rows to be counted in the same addition.
+    counts_along = node.counts_rows & holds_integers(node, WEIGHT) & (node.weight < ONE_ROW)
+    histogram.row_mark = ONE_ROW * counts_along
     if node.by_class and n_binned:
         bin_amounts(histogram, node, n_binned, node.weights, node.label_sums, node.stride)
     for channel in range(1, 1 if node.by_class or not n_binned else node.n_channels + 1):
         bin_residuals(histogram, node, n_binned, channel)
         unpack_quads(histogram, node, channel, size)
-    if node.counts_rows and n_binned:
+    if node.counts_rows and n_binned and not counts_along:
         bin_amounts(histogram, node, n_binned, node.ones, node.count_sums, 0)
     if has_copies:
         merge_copies(node, size)
+    if counts_along and n_binned:
+        take_out_counts(node, size)
     for i in range(first, last):
         draw = draws[i]
         if has_few_ranks(draw, node):

@@ -106,22 +106,57 @@ def forbid(judge: Judge, table: Candidates, node: Node) -> None:
 
 
 @inline
-def score(node: Node, cell: int) -> tuple[FloatLanes, FloatLanes]:
+def score_squares(node: Node, cell: int) -> tuple[FloatLanes, FloatLanes]:
     """What the left and the right child of eight candidates save."""
     left, right = side_weights(node, cell)
-    if node.is_log_loss:
-        on_left = on_right = splat(0.0)
-        for channel in range(1, node.n_channels + 1):
-            residual, mean = residuals_at(node, channel, cell), node.planes[channel].mean
-            on_left += log_saving(residual, left * mean)
-            on_right += log_saving(0 - residual, right * mean)
-        return on_left, on_right
-    squares = splat(0.0)
-    for channel in range(1, node.n_channels + 1):
+    residual = residuals_at(node, 1, cell)
+    squares = residual * residual
+    for channel in range(2, node.n_channels + 1):
         residual = residuals_at(node, channel, cell)
         squares += residual * residual
     share = squares / (left * right)
     return share * right, share * left
+
+
+@inline
+def score_logs(node: Node, cell: int) -> tuple[FloatLanes, FloatLanes]:
+    left, right = side_weights(node, cell)
+    on_left = on_right = splat(0.0)
+    for channel in range(1, node.n_channels + 1):
+        residual, mean = residuals_at(node, channel, cell), node.planes[channel].mean
+        on_left += log_saving(residual, left * mean)
+        on_right += log_saving(0 - residual, right * mean)
+    return on_left, on_right
+
+
+@inline
+def keep_gains(
+    table: Candidates, cell: int, on_left: FloatLanes, on_right: FloatLanes
+) -> FloatLanes:
+    """Return the whole gains of the candidates that are allowed."""
+    store(table.left_gains, cell, on_left)
+    store(table.right_gains, cell, on_right)
+    return where(load(table.keys, cell) == FORBIDDEN, NO_GAIN, on_left + on_right)
+
+
+@inline
+def score(table: Candidates, node: Node) -> float:
+    """Return the best gain."""
+    top = splat(NO_GAIN)
+    if table.has_losses:
+        for cell in strides(0, table.size):
+            top = maximum(
+                keep_gains(table, cell, splat(node.loss), 0 - load(table.losses, cell)), top
+            )
+    elif node.is_log_loss:
+        for cell in strides(0, table.size):
+            on_left, on_right = score_logs(node, cell)
+            top = maximum(keep_gains(table, cell, on_left, on_right), top)
+    else:
+        for cell in strides(0, table.size):
+            on_left, on_right = score_squares(node, cell)
+            top = maximum(keep_gains(table, cell, on_left, on_right), top)
+    return lane_max(top)
 
 
 @helper
@@ -142,21 +177,13 @@ def judge_candidates(judge: Judge, table: Candidates, node: Node) -> None:
         add_up_classes(table, node)
     if judge.is_constrained:
         forbid(judge, table, node)
-    top = splat(judge.gain)
-    for cell in strides(0, table.size):
-        if table.has_losses:
-            on_left, on_right = splat(node.loss), 0 - load(table.losses, cell)
-        else:
-            on_left, on_right = score(node, cell)
-        store(table.left_gains, cell, on_left)
-        store(table.right_gains, cell, on_right)
-        top = where(load(table.keys, cell) < FORBIDDEN, maximum(on_left + on_right, top), top)
-    best = lane_max(top)
+    top = score(table, node)
+    best = maximum(top, judge.gain)
     bar = best - node.loss * TIE
     first = splat(where(judge.gain >= bar, judge.key, FORBIDDEN))
-    for cell in strides(0, table.size):
+    for cell in strides(0, table.size if top >= bar else 0):
         is_tied = load(table.left_gains, cell) + load(table.right_gains, cell) >= bar
-        first = where(is_tied, minimum(load(table.keys, cell), first), first)
+        first = minimum(where(is_tied, load(table.keys, cell), FORBIDDEN), first)
     judge.gain, judge.key = best, lane_min(first)
     if judge.needs_children:
         note_children(judge, table, node)

@@ -38,10 +38,8 @@ def find_medians(medians: Medians, node: Node, items: Longs, spare: Longs) -> No
     count, stride, weights = node.count, node.bag.stride, node.weights
     node.loss, half = 0.0, node.weight / 2
     for output in range(node.n_channels):
-        targets, ranks = (
-            weights[(output + 1) * stride :],
-            medians.target_ranks[output * medians.n_rows :],
-        )
+        targets = weights[(output + 1) * stride :]
+        ranks = medians.target_ranks[output * medians.n_rows :]
         for i in range(count):
             items[i] = ranks[node.rows[i] & ROW_MASK] << ROW_BITS | i
         in_order = sort_by_rank(items, count, spare)
@@ -57,10 +55,8 @@ def find_medians(medians: Medians, node: Node, items: Longs, spare: Longs) -> No
         node.planes[output + 1].mean = median
         for place in range(count):
             i = in_order[place] & ROW_MASK
-            medians.places[output * stride + i], medians.positions[output * stride + place] = (
-                place,
-                i,
-            )
+            medians.places[output * stride + i] = place
+            medians.positions[output * stride + place] = i
             medians.ordered[output * stride + place] = targets[i]
             node.loss += weights[i] * maximum(targets[i] - median, median - targets[i])
 
@@ -96,16 +92,12 @@ def grow_child(
     medians: Medians, sweep: Sweep, node: Node, output: int, items: Longs, step: int
 ) -> None:
     """Grow the left child (step 1) or the right one (step -1), noting its losses."""
-    count, weights, totals, starts = (
-        node.count,
-        medians.weights,
-        medians.totals,
-        medians.level_starts,
-    )
-    places, ordered = (
-        medians.places[output * node.bag.stride :],
-        medians.ordered[output * node.bag.stride :],
-    )
+    count = node.count
+    weights = medians.weights
+    totals = medians.totals
+    starts = medians.level_starts
+    places = medians.places[output * node.bag.stride :]
+    ordered = medians.ordered[output * node.bag.stride :]
     n_levels, weight, total = clear_sums(medians, count), 0.0, 0.0
     centre = node.planes[output + 1].mean
     i, found = (0, sweep.left_medians) if step > 0 else (count - 1, sweep.right_medians)
@@ -156,10 +148,8 @@ def weigh_pairs(medians: Medians, table: Candidates, node: Node, ranks: Ints) ->
         cuts, left, loss = load(ranks, cell) + 1, load(node.weight_sums, cell), splat(0.0)
         right = node.weight - left
         for output in range(node.n_channels):
-            positions, ordered = (
-                medians.positions[output * node.bag.stride :],
-                medians.ordered[output * node.bag.stride :],
-            )
+            positions = medians.positions[output * node.bag.stride :]
+            ordered = medians.ordered[output * node.bag.stride :]
             left_below, below = splat(0.0), 0.0
             for place in range(node.count - 1):
                 weight = node.weights[positions[place]]

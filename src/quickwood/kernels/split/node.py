@@ -10,10 +10,10 @@ from ..language.memory import Floats, Longs, Records, Struct, view
 from ..language.vectors import (
     LANES,
     absolute,
-    bit_count,
     bits,
     lane_max,
     lane_sum,
+    lowest_bit,
     maximum,
     minimum,
     splat,
@@ -99,9 +99,9 @@ def find_class_runs(node: Node) -> None:
         while i + LANES < count and rows[i + LANES] < next_class:
             total += load(weights, i)
             i += LANES
-        in_run = (load(rows, i) < next_class) & first_lanes(count - i)
-        total = where(in_run, total + load(weights, i), total)
-        i += bit_count(bits(in_run))
+        n_more = minimum(lowest_bit(~bits(load(rows, i) < next_class)), count - i)
+        total += where(first_lanes(n_more), load(weights, i), 0.0)
+        i += n_more
         n_channels += 1
         run = node.planes[n_channels]
         set_plane(run, weights, begin, i, node.label_sums[label * node.stride :])

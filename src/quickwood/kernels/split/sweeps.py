@@ -81,10 +81,8 @@ def sweep_classes(sweep: Sweep, node: Node, items: Longs) -> None:
         sums[0], sums[1] = 0.0, node.planes[channel].total
     for i in range(count):
         position = items[i] & ROW_MASK
-        own, sums = (
-            node.weights[position],
-            sweep.class_sums[2 * (node.rows[position] >> ROW_BITS) :],
-        )
+        own = node.weights[position]
+        sums = sweep.class_sums[2 * (node.rows[position] >> ROW_BITS) :]
         weights[i], sweep.class_before[i] = own, sums[0]
         sums[0] += own
         sweep.class_after[i] = maximum(sums[1] - sums[0], 0.0)
@@ -114,15 +112,11 @@ def tally_sweep(
     n_left = node.count - 1 - first
     table.size, table.has_losses = padded(minimum(n_left, table.capacity)), True
     table.losses = sweep.losses[first:]
-    table.left_medians, table.right_medians = (
-        sweep.left_medians[first:],
-        sweep.right_medians[first:],
-    )
+    table.left_medians = sweep.left_medians[first:]
+    table.right_medians = sweep.right_medians[first:]
     for cell in strides(0, table.size):
-        rank, next_rank = (
-            load(items, first + cell) >> ROW_BITS,
-            load(items, first + cell + 1) >> ROW_BITS,
-        )
+        rank = load(items, first + cell) >> ROW_BITS
+        next_rank = load(items, first + cell + 1) >> ROW_BITS
         is_threshold = (rank < next_rank) & first_lanes(n_left - cell)
         store(table.keys, cell, where(is_threshold, rank + ((index << DRAW_SHIFT) - 1), FORBIDDEN))
         store(node.weight_sums, cell, load(sweep.left_weights, first + cell))

@@ -5,6 +5,7 @@ import os
 from functools import partial
 from unittest.mock import patch
 
+import numpy as np
 from llvmlite import binding
 
 from . import data
@@ -56,6 +57,24 @@ def measure_size(n_rows, options):
     return min(*times, best_of(lambda: model.fit(X, y), 4.0)), working, working * 1e6 / (8 * X.size)
 
 
+def compare_orders(options):
+    X, y = data.generate(50_000, 9, 2)
+    order, model = X[:, 0].argsort(), make("quickwood", "RandomForestClassifier", options)
+    cases = {
+        "ordinary": (X, y),
+        "three values": (X.round().clip(-1, 1), y),
+        "sorted": (X[order], y[order]),
+        "reversed": (X[order[::-1]], y[order[::-1]]),
+        "half constant": (X * (np.arange(9) < 5), y),
+    }
+    ordinary, *times = race(
+        {name: partial(model.fit, *case) for name, case in cases.items()}
+    ).values()
+    print("\nThe time to fit 50,000 rows, over that for ordinary ones.\n")
+    print_heading(*list(cases)[1:])
+    print_row(*(time / ordinary for time in times))
+
+
 def run(options):
     print_heading(
         "data", f"{options.threads} threads' speed over one's", "AVX2's time over AVX-512's"
@@ -65,6 +84,8 @@ def run(options):
             {n: job(name, options, n_jobs=n) for n in (1, options.threads)}, 6
         ).values()
         print_row(name, one / many, avx2_over_avx512(name, options))
+    if chosen(["order"], options):
+        compare_orders(options)
     if chosen(["large"], options):
         print(f"\n{N_COLUMNS} columns and {FEW_TREES} trees.\n")
         print_heading(

@@ -5,7 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import numpy as np
+import onnxruntime
 import pytest
+import treelite
 from processes import ctrl_c_once
 from samples import KINDS, answers_of, fit_any, make_frame
 from scipy.sparse import random_array
@@ -18,7 +20,10 @@ from quickwood import (
     RandomForestRegressor,
     export_text,
     load,
+    shap_values,
+    to_onnx,
     to_sklearn,
+    to_treelite,
 )
 from quickwood.threads import count_threads
 
@@ -116,6 +121,22 @@ def test_a_chain_thousands_deep():
         assert model.score(x, y) == 1
     assert export_text(tree, max_depth=None).count("class") == 3000
     assert tree.decision_path(x).sum(axis=1).max() == 3000
+    session = onnxruntime.InferenceSession(to_onnx(tree).SerializeToString())
+    np.testing.assert_array_equal(session.run(["label"], {"X": np.float32(x)})[0], y)
+    shares = treelite.gtil.predict(to_treelite(tree), x).reshape(-1, 2)
+    np.testing.assert_array_equal(shares.argmax(axis=1), y)
+    found = shap_values(tree, x[-9:])
+    np.testing.assert_allclose(found.base_values + found.values[:, 0], shares[-9:], atol=1e-9)
+
+
+@pytest.mark.parametrize("order", [slice(None), slice(None, None, -1)])
+def test_sorted_tied_and_constant_columns_give_the_tree_of_shuffled_rows(order):
+    """That they are no slower is for the benchmarks to show."""
+    x = np.arange(50_000.0)
+    rows, y = np.c_[x, x * 3 // len(x), np.ones_like(x)], np.sin(x / 999) > 0
+    shuffled = np.random.default_rng(0).permutation(len(x))
+    a, b = (DecisionTreeClassifier(random_state=0).fit(rows[r], y[r]) for r in (order, shuffled))
+    np.testing.assert_array_equal(a.tree_.threshold, b.tree_.threshold)
 
 
 def test_more_nodes_values_and_columns_than_sixteen_bits_hold():

@@ -1,6 +1,5 @@
-"""What out-of-bag rows teach a classifier: true probabilities, a threshold, sets of classes."""
+"""What out-of-bag rows teach a classifier: true probabilities, and a threshold."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -8,22 +7,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..analysis.calibration import UNCHANGED, calibrated, fit_calibration
-from ..analysis.conformal import COVERAGES, half_votes, limits_for_sets, place_of
+from ..analysis.conformal import COVERAGES
 from ..analysis.thresholds import METRICS, choose_positive, list_outcomes, worth_trying
 from ..formats.archive import require
 from ..formats.fitted import Fitted
 from ..kernels.language.memory import Array
-from ..table.training import TrainingSet
-from .bagged import Bagged
 from .parameters import with_parameters
-from .recall import unseen_rows
-from .tasks import Classifier
-
-ANY_SHARE = 1e-9
+from .sets import PredictingSets
 
 
 @with_parameters
-class Deciding(Classifier, Bagged):
+class Deciding(PredictingSets):
     def calibrate(
         self,
         X: Any,
@@ -57,9 +51,11 @@ class Deciding(Classifier, Bagged):
         self._calibration = fit_calibration(shares, labels, weights)
         if before is not None:
             threshold, positive = self._decision[0], int(self._decision[1])
-            chances = (np.sort(p[:, positive]) for p in (before, self._probabilities(grid)))
-            moved = np.interp(threshold, *(np.r_[0, chance, 1] for chance in chances))
-            self._decision = np.array([max(moved, threshold * (threshold > 1)), positive])
+            after = self._probabilities(grid)
+            old, new = (np.r_[0, np.sort(each[:, positive]), 1] for each in (before, after))
+            # A threshold above 1 calls no row positive, and has to stay out of reach.
+            moved = threshold if threshold > 1 else np.interp(threshold, old, new)
+            self._decision = np.array([moved, positive])
         return self
 
     def choose_threshold(
@@ -144,92 +140,6 @@ class Deciding(Classifier, Bagged):
     def positive_class_(self) -> Any:
         """The class that `threshold_` is for, if one is set."""
         return None if self.threshold_ is None else self.classes_[int(self._decision[1])]
-
-    def predict_set(self, X: Any, coverage: float = 0.9) -> Array:
-        """Each row's plausible classes, as rows x `classes_` of booleans.
-
-        A set holds the predicted class, and any other that it takes for at least `coverage` of
-        each class's rows to find their class in their set. It needs `oob_score=True`, or
-        `calibrate_sets`.
-
-        >>> from quickwood import RandomForestClassifier
-        >>> X, y = [[0]] * 40 + [[1]] * 80, ["a"] * 40 + ["b", "c"] * 40
-        >>> model = RandomForestClassifier(oob_score=True, random_state=0).fit(X, y)
-        >>> model.predict_set([[0], [1]], coverage=0.95)
-        array([[ True, False, False],
-               [False,  True,  True]])
-        """
-        place = place_of(coverage)
-        self._need_one_output()
-        if self._set_limits is None:
-            raise ValueError(
-                "predict_set needs to know how the model does on rows it has not seen. Fit with "
-                "oob_score=True, or call calibrate_sets."
-            )
-        shares = self._answers(X)
-        limits = self._set_limits[:, place]
-        if len(everywhere := self.classes_[limits <= 0]):
-            warnings.warn(
-                f"Every set holds {everywhere.tolist()[:5]}: too few such rows were seen, or too "
-                "many of them got no vote. Ask for less coverage, or fit with more trees, a larger "
-                "min_samples_leaf or balanced_bags=True.",
-                stacklevel=2,
-            )
-        sets = shares >= limits
-        sets[np.arange(len(sets)), self._decide(shares)[:, 0]] = True
-        return sets
-
-    def calibrate_sets(
-        self,
-        X: Any,
-        y: Any,
-        *,
-        held_out: bool = False,
-        sample_weight: ArrayLike | None = None,
-        groups: Any = None,
-    ) -> Self:
-        """Prepare `predict_set` on the training rows, out of bag, or on `held_out` ones.
-
-        >>> from quickwood import RandomForestClassifier
-        >>> model = RandomForestClassifier(bootstrap=False).fit([[0], [9]], ["a", "b"])
-        >>> later = [[1], [8]] * 20, ["a", "b"] * 20
-        >>> model.calibrate_sets(*later, held_out=True).predict_set([[2]])
-        array([[ True, False]])
-        """
-        self._limit_sets(*self._judge(X, y, held_out, sample_weight, groups), not held_out)
-        return self
-
-    def _judge_fit(self, data: TrainingSet) -> None:
-        super()._judge_fit(data)
-        if self.oob_score and self.n_outputs_ == 1:
-            shares = self.oob_decision_function_
-            rows = data.counted & ~np.isnan(shares[:, 0])
-            weights = None if data.weights is None else data.weights[rows]
-            self._limit_sets(shares[rows], data.targets.columns[0, rows], weights, True)
-
-    def _limit_sets(self, shares: Array, labels: Array, weights: Any, is_out_of_bag: bool) -> None:
-        slack = half_votes(self._voters())[:, None] if is_out_of_bag else 0
-        limits = limits_for_sets(shares, labels, weights)
-        self._set_limits = np.maximum(limits - slack, np.minimum(limits, ANY_SHARE))
-
-    def _judge(self, *rows: Any) -> tuple[Array, Array, Array]:
-        """The shares, labels and weights of the rows that count and that some tree has not seen."""
-        self._need_one_output()
-        unseen, data = unseen_rows(self, *rows)
-        shares = unseen.answers()
-        labels = data.targets.columns[0]
-        (classes,) = data.targets.classes or []
-        if len(classes) > self.n_classes_:
-            raise ValueError(f"y has the class {classes.tolist()[-1]!r}, which training lacked.")
-        kept = data.counted & ~np.isnan(shares[:, 0])
-        if len(np.unique(labels[kept])) < 2:
-            raise ValueError("This needs rows of two classes or more that some tree has not seen.")
-        weights = np.ones(len(kept)) if data.weights is None else data.weights
-        return shares[kept], labels[kept], weights[kept]
-
-    def _need_one_output(self) -> None:
-        if len(self._fitted_forest().output_sizes) > 1:
-            raise ValueError(f"This needs a model of one output, not {self.n_outputs_}.")
 
     def _need_two_classes(self) -> None:
         self._need_one_output()

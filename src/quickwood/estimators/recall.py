@@ -38,20 +38,14 @@ def weigher(model: Bagged, unseen: Unseen, data: TrainingSet) -> Callable[[int],
 
 def recall(
     model: Bagged,
-    X: Any,
-    y: Any,
+    data: TrainingSet,
     sample_weight: Any,
     groups: Any,
     otherwise: str,
     *,
     needs_out_of_bag: bool = True,
-    read: TrainingSet | None = None,
 ) -> tuple[Unseen, TrainingSet]:
-    """Check that these are the training rows, and find their bags. `otherwise` is advice.
-
-    `read` saves reading them a second time.
-    """
-    data = read or model._read_known(X, y, sample_weight)
+    """Check that these are the training rows, and find their bags. `otherwise` is advice."""
     if not model._learned_from(data):
         is_foreign = not any(origin.fingerprint for origin in model._origins)
         raise ValueError(
@@ -92,7 +86,8 @@ def recall_as_weighed(
     model: Bagged, X: Any, y: Any, sample_weight: Any, groups: Any, otherwise: str = ""
 ) -> tuple[Unseen, TrainingSet]:
     """The same with the user's weights alone: those by class are a means, not what counts."""
-    unseen, data = recall(model, X, y, sample_weight, groups, otherwise)
+    data = model._read_known(X, y, sample_weight)
+    unseen, data = recall(model, data, sample_weight, groups, otherwise)
     return unseen, data._replace(weights=combine_weights(sample_weight, None, data.targets))
 
 

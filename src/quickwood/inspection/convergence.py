@@ -56,9 +56,8 @@ def oob_curve(
         rows = data.counted & ~np.isnan(answers[:, 0])
         errors = losses = squared_losses(forest, answers, data)
         if data.targets.classes:
-            errors = (largest_channels(unseen.forest, answers) != data.targets.columns.T).any(
-                axis=1
-            )
+            is_wrong = largest_channels(unseen.forest, answers) != data.targets.columns.T
+            errors = is_wrong.any(axis=1)
         weights = rows * (1.0 if data.weights is None else data.weights)
         points.append(
             [weights[rows] @ part[rows] / (weights.sum() or np.nan) for part in (errors, losses)]

@@ -89,9 +89,8 @@ def partial_dependence(
     weights = read_weights(1.0 if sample_weight is None else sample_weight, rows.shape[0])
     if not weights.any():
         raise ValueError("sample_weight is zero for every row.")
-    given = dict(
-        zip(schema.find(list(custom_values or {})), (custom_values or {}).values(), strict=True)
-    )
+    custom_values = custom_values or {}
+    given = dict(zip(schema.find(list(custom_values)), custom_values.values(), strict=True))
     axes = {
         i: _read_grid(schema, i, given[i])
         if i in given
@@ -101,16 +100,16 @@ def partial_dependence(
     shape, weights = [len(axis) for axis in axes.values()], weights / weights.sum()
     is_calibrated = model._calibration is not None
     by_row = kind != "average" or is_calibrated
-    if (
-        count := np.prod([len(weights) if by_row else 1, *shape, forest.n_channels], dtype=float)
-    ) > MOST_ANSWERS:
+    count = np.prod([len(weights) if by_row else 1, *shape, forest.n_channels], dtype=float)
+    if count > MOST_ANSWERS:
         raise ValueError(f"That takes {count:,.0f} predictions. Use fewer rows or grid points.")
     answers = answers_on_grid(forest, rows, axes, None if by_row else weights, model.n_jobs)
     if is_calibrated:
         answers = np.array(
             [model._probabilities(row.reshape(-1, forest.n_channels)) for row in answers]
         )
-    shown, names = slice(int(forest.output_sizes == (2,)), None), name_channels(model)
+    shown = slice(1, None) if forest.output_sizes == (2,) else slice(None)
+    names = name_channels(model)
     curves = np.moveaxis(answers.reshape(len(answers), *shape, -1), -1, 0)[shown]
     return Dependence(
         [schema.labels[index] for index in columns],

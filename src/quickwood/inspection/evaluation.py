@@ -68,7 +68,8 @@ def evaluate(
     out-of-bag True 0.4
     """
     forest = fitted_model(model, Supervised)
-    if output not in [*range(forest.n_outputs_), *[None] * (forest.n_outputs_ == 1)]:
+    is_implied = output is None and forest.n_outputs_ == 1
+    if not is_implied and output not in range(forest.n_outputs_):
         raise ValueError(f"The model has {forest.n_outputs_} output(s): pass output=0, or another.")
     result = _evaluate(forest, oob, positive, output or 0, X, y, sample_weight, groups)
     if train is None:
@@ -95,9 +96,7 @@ def _evaluate(
     rows = TRAINING if model._learned_from(data) else TEST
     if oob or (oob is None and rows == TRAINING and getattr(model, "bootstrap", False)):
         advice = "To score other rows, leave oob out."
-        unseen, _ = recall(
-            fitted_model(model, Bagged), X, y, sample_weight, groups, advice, read=data
-        )
+        unseen, _ = recall(fitted_model(model, Bagged), data, sample_weight, groups, advice)
         rows, answers = OUT_OF_BAG, model._answers_for(unseen)
         if groups is None:
             groups = unseen.groups()
@@ -131,10 +130,14 @@ def _evaluate(
         rows,
         len(kept),
         scores,
-        *(kept, weights, classes[truth], classes[guess], shares),
-        dict(zip(classes.tolist(), by_class, strict=True)),
-        confusion.reshape(len(classes), -1),
-        None if index is None else classes.tolist()[index],
+        positions=kept,
+        weights=weights,
+        actual=classes[truth],
+        predicted=classes[guess],
+        probabilities=shares,
+        by_class=dict(zip(classes.tolist(), by_class, strict=True)),
+        confusion_matrix=confusion.reshape(len(classes), -1),
+        positive=None if index is None else classes.tolist()[index],
         share_seen=seen,
     )
 
@@ -157,15 +160,12 @@ def _score_classes(
         if label == positive or (positive is None and (is_it.any() or label in guess)):
             for total, scores in zip(sums, found, strict=True):
                 for name, (value, influences) in scores.items():
-                    a, b, count = total[name]
-                    total[name] = (
-                        (a, b, count) if np.isnan(value) else (a + value, b + influences, count + 1)
-                    )
+                    values, moves, count = total[name]
+                    if not np.isnan(value):
+                        total[name] = values + value, moves + influences, count + 1
     for scores, total in zip(overall, sums, strict=True):
-        scores |= {
-            name: Influenced(a / (n or np.nan), b / (n or np.nan))
-            for name, (a, b, n) in total.items()
-        }
+        for name, (values, moves, count) in total.items():
+            scores[name] = Influenced(values / (count or np.nan), moves / (count or np.nan))
     compared = _compare(sample, *overall)
     return {name: compared[name] for name in ORDER}, by_class
 

@@ -53,7 +53,8 @@ class Importances:
 
     def __repr__(self) -> str:
         table = tabulate([("", "importance"), *list(self.ranked().items())[:MOST_SHOWN]])
-        return table + f"\nand {len(self.names) - MOST_SHOWN} more" * (len(self.names) > MOST_SHOWN)
+        n_hidden = len(self.names) - MOST_SHOWN
+        return f"{table}\nand {n_hidden} more" if n_hidden > 0 else table
 
 
 def importances(
@@ -108,12 +109,8 @@ def importances(
     if method == "permutation":
         return Importances(names, *by_permutation(unseen, data, sets, len(names), random_state))
     soft = replace(unseen, forest=forest._forest)
-    return Importances(
-        names,
-        *by_impurity(
-            soft, [origin.criterion for origin in forest._origins], data, sets, len(names)
-        ),
-    )
+    criteria = [origin.criterion for origin in forest._origins]
+    return Importances(names, *by_impurity(soft, criteria, data, sets, len(names)))
 
 
 def _read_sets(schema: Schema, features: Any) -> tuple[list[str], Array]:

@@ -25,11 +25,11 @@ def fitted_model(given: Any, kind: type = Model) -> Any:
     if not isinstance(model, kind):
         wanted = WANTED.get(kind, "forest or tree")
         name = f"{type(model).__module__.partition('.')[0]}'s {type(model).__name__}"
-        is_theirs = type(model).__module__.startswith(("sklearn.ensemble", "sklearn.tree"))
-        hint = " quickwood.from_sklearn converts its forests and trees." * is_theirs
-        hint += " Pass its last step, and the rows as that step sees them." * hasattr(
-            model, "steps"
-        )
+        hint = ""
+        if type(model).__module__.startswith(("sklearn.ensemble", "sklearn.tree")):
+            hint += " quickwood.from_sklearn converts its forests and trees."
+        if hasattr(model, "steps"):
+            hint += " Pass its last step, and the rows as that step sees them."
         raise TypeError(f"This needs a fitted quickwood {wanted}, not {name}.{hint}")
     check_is_fitted(model)
     return model

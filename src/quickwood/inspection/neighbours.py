@@ -64,8 +64,9 @@ def proximities(
     if y is None:
         raise ValueError(f"kind={kind!r} needs y too, to find the trees' bags.")
     advice, needs_out_of_bag = "Or use kind='classic'.", kind == "oob" or new is None
+    data = model._read_known(X, y, sample_weight)
     training, data = recall(
-        model, X, y, sample_weight, groups, advice, needs_out_of_bag=needs_out_of_bag
+        model, data, sample_weight, groups, advice, needs_out_of_bag=needs_out_of_bag
     )
     training = replace(training, forest=model._forest)
     numbers = np.arange(data.X.shape[0])

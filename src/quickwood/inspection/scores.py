@@ -76,25 +76,17 @@ class Evaluation:
     @property
     def _headline(self) -> str:
         """A score that rises with quality, and that a rare class cannot fool."""
-        return next(
-            n
-            for n in ("auc", "r2", "accuracy", "mae")
-            if not math.isnan(self.scores.get(n, math.nan))
-        )
+        names = "auc", "r2", "accuracy", "mae"
+        return next(name for name in names if not math.isnan(self.scores.get(name, math.nan)))
 
     @property
     def beats_guessing(self) -> bool:
         """Whether the model is clearly better than the baseline."""
+        score, mae = self.scores[self._headline], self.scores.get("mae")
+        if self._headline != "mae" and score - score.baseline > CLEAR * score.error:
+            return True
         # A few wild targets make R² uncertain, however good the other predictions are.
-        leads = [
-            s - s.baseline - CLEAR * s.error
-            for s in [self.scores[self._headline]]
-            if self._headline != "mae"
-        ]
-        leads += [
-            s.baseline - s - CLEAR * s.error for name, s in self.scores.items() if name == "mae"
-        ]
-        return any(lead > 0 for lead in leads)
+        return mae is not None and mae.baseline - mae > CLEAR * mae.error
 
     @property
     def gap_matters(self) -> bool | None:

@@ -63,9 +63,8 @@ class Scorer:
             return np.nan
         weights = None if self.data.weights is None else self.data.weights[rows]
         if self.scorer is None:
-            return -float(
-                np.average(squared_losses(model, answers, self.data)[rows], None, weights)
-            )
+            losses = squared_losses(model, answers, self.data)[rows]
+            return -float(np.average(losses, weights=weights))
         X, y = (
             part if len(rows) == len(answers) else _safe_indexing(part, rows)
             for part in (self.X, self.y)

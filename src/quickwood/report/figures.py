@@ -46,6 +46,5 @@ def draw(
         figure, content = Figure(size_for(n_bars), layout="constrained"), io.BytesIO()
         plot(subject, ax=figure.subplots(), **options)
         figure.savefig(content, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
-    return Picture(
-        f"data:image/svg+xml;base64,{base64.b64encode(content.getvalue()).decode()}", caption
-    )
+    encoded = base64.b64encode(content.getvalue()).decode()
+    return Picture(f"data:image/svg+xml;base64,{encoded}", caption)

@@ -71,7 +71,8 @@ def make_report(
     """
     import jinja2
 
-    from .sections import Subject, write_sections
+    from .sections import write_sections
+    from .subject import Subject
 
     forest, rows = fitted_model(model, Bagged), {"sample_weight": sample_weight, "groups": groups}
     if forest.n_outputs_ > 1:

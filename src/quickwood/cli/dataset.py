@@ -93,9 +93,8 @@ class Dataset:
         lines = [(name, _as_words(each)) for name, each in facts["columns"].items()]
         plain = [line for line in lines if line[1] == NUMBERS]
         if len(lines) > MOST_LISTED and plain:
-            lines = [line for line in lines if line[1] != NUMBERS] + [
-                (f"{len(plain)} others", NUMBERS)
-            ]
+            lines = [line for line in lines if line[1] != NUMBERS]
+            lines.append((f"{len(plain)} others", NUMBERS))
         return f"{heading}\n\n{tabulate(lines, indent=2, left=2)}"
 
 
@@ -126,11 +125,8 @@ def _as_words(facts: dict[str, Any]) -> str:
     if not facts["used"]:
         return f"left out: {facts['reason']}"
     kind = f"{facts['levels']:,} {CATEGORIES}" if "levels" in facts else facts["kind"]
-    return ", ".join(
-        filter(
-            None, [kind, facts["missing"] and f"{facts['missing']:,} missing", facts.get("remark")]
-        )
-    )
+    missing = f"{facts['missing']:,} missing" if facts["missing"] else None
+    return ", ".join(filter(None, [kind, missing, facts.get("remark")]))
 
 
 def read_dataset(
@@ -144,9 +140,8 @@ def read_dataset(
     if len(rows) < 2:
         raise ValueError(f"{file.name} has {len(rows)} row(s) to learn from, which is too few.")
     left_out = dict.fromkeys(find_columns(options.ignore, table), "ignored")
-    kept, as_categories = (
-        find_columns(each, table) for each in (options.keep, options.categorical)
-    )
+    kept = find_columns(options.keep, table)
+    as_categories = find_columns(options.categorical, table)
     if group:
         left_out[find_name(group, list(table))] = "the groups"
     if target in left_out:
@@ -160,18 +155,16 @@ def read_dataset(
     readings = read_each([name for name in table if name not in left_out], read)
     readings = {name: without_words_for_gaps(each, how) for name, each in readings.items()}
     outcome = readings.pop(target) if target else None
+    sampled_share = len(table) / n_rows
     for name, reading in readings.items():
-        if name not in kept and (
-            reason := _reason_to_leave_out(name, reading, len(table) / n_rows)
-        ):
+        if name not in kept and (reason := _reason_to_leave_out(name, reading, sampled_share)):
             left_out[name] = reason
     if outcome is None or target is None:
         return Dataset(file, table, n_rows, readings, left_out)
     has_target = outcome.values.notna().to_numpy()
     readings = {name: r._replace(values=r.values[has_target]) for name, r in readings.items()}
-    y, is_classification = _read_target(
-        target, outcome._replace(values=outcome.values[has_target]), options.task
-    )
+    outcome = outcome._replace(values=outcome.values[has_target])
+    y, is_classification = _read_target(target, outcome, options.task)
     return Dataset(file, table, n_rows, readings, left_out, target, y, is_classification)
 
 
@@ -196,18 +189,17 @@ def _reason_to_leave_out(name: str, reading: Reading, sampled_share: float) -> s
 
 
 def _read_target(name: str, reading: Reading, task: str | None) -> tuple[Any, bool]:
-    y = (
-        reading.values.to_numpy(float)
-        if reading.kind == NUMBERS
-        else np.array(reading.values.tolist(), object)
-    )
+    if reading.kind == NUMBERS:
+        y = reading.values.to_numpy(float)
+    else:
+        y = np.array(reading.values.tolist(), object)
     if reading.kind not in {NUMBERS, CATEGORIES}:
         if not isinstance(y[0], bool):
             raise ValueError(
                 f"The target {name!r} holds {reading.kind}, but must be numbers or classes."
             )
         y = y.astype(bool)
-    if "%" in reading.remark and task is None:
+    if reading.has_strays and task is None:
         raise ValueError(
             f"Of the target {name!r}, {reading.remark}. Correct those, or pass --missing for them, "
             "or --task classification."
@@ -220,12 +212,10 @@ def _read_target(name: str, reading: Reading, task: str | None) -> tuple[Any, bo
             raise ValueError(f"--task regression needs numbers, but {name!r} holds {y[0]!r:.40}.")
         return y.astype(float), False
     if len(distinct) > min(MOST_CLASSES, max(len(y) / 2, LEAST_ROWS_FOR_IDS)):
-        advice = reading.remark or (
-            "Try --task regression" if reading.kind == NUMBERS else "Is it an id"
-        )
+        advice = "Try --task regression" if reading.kind == NUMBERS else "Is it an id"
         raise ValueError(
             f"The target {name!r} has {len(distinct):,} classes in {len(y):,} rows, too many to "
-            f"learn. {advice}."
+            f"learn. {reading.remark or advice}."
         )
     if reading.kind == NUMBERS:
         y = y.astype(str).astype(object) if (distinct % 1).any() else y.astype(np.int64)

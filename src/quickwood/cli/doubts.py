@@ -54,17 +54,16 @@ def _repeated_ids(data: Dataset) -> list[str]:
     unused = [name for name in data.table if name in data.left_out and ID_NAME.search(name)]
     doubts = []
     for name, column in [*data.X.items(), *data.table.loc[data.X.index, unused].items()]:
-        if column.dtype.kind in "bMm" or (
-            column.dtype.kind == "f" and (column.dropna()[:100] % 1).any()
-        ):
-            continue
-        codes, distinct = pd.factorize(column, sort=column.dtype.kind in "iuf")
+        kind = column.dtype.kind
+        if kind in "bMm" or (kind == "f" and (column.dropna()[:100] % 1).any()):
+            continue  # truths, times and fractions are no ids
+        is_ordered = kind in "iuf"
+        codes, distinct = pd.factorize(column, sort=is_ordered)
         size = np.count_nonzero(codes >= 0) / max(len(distinct), 1)
         if size < 1.05 or len(distinct) < LEAST_SUBJECTS:
             continue
         if ID_NAME.search(name) or (
-            size <= MOST_ROWS_A_SUBJECT
-            and _acts_like_an_id(codes, data.y, column.dtype.kind in "iuf")
+            size <= MOST_ROWS_A_SUBJECT and _acts_like_an_id(codes, data.y, is_ordered)
         ):
             doubts.append(
                 f"{name!r} looks like a repeated id, with {size:.1f} rows for each of "
@@ -89,9 +88,11 @@ def _acts_like_an_id(codes: Array, y: Array, is_ordered: bool) -> bool:
 
 
 def _giveaways(data: Dataset, ranking: Importances) -> list[str]:
+    if data.X.shape[1] == 1:
+        return []
     rows, doubts = sample_rows(np.ones(len(data.X), bool), MOST_ROWS), []
     kind = RandomForestClassifier if data.is_classification else RandomForestRegressor
-    for name in list(ranking.ranked())[: N_SUSPECTS if data.X.shape[1] > 1 else 0]:
+    for name in list(ranking.ranked())[:N_SUSPECTS]:
         X, y = data.X[[name]].iloc[rows], data.y[rows]
         result = evaluate(kind(N_TREES, min_samples_leaf=2, random_state=0).fit(X, y), X, y)
         title, score = ("AUC", result.auc) if data.is_classification else ("R²", result.r2)

@@ -31,12 +31,10 @@ def latest_rows(column: pd.Series, groups: Array | None, share: float, seed: int
         is_past &= ~np.isin(groups, tested)
         is_test &= ~np.isin(groups, np.setdiff1d(in_both, tested))
         whose = " of other groups"
+    if not is_past.any():
+        return None
     words = f"the latest {is_test.sum():,} rows{whose} by {column.name!r}"
-    return (
-        Holdout(np.flatnonzero(is_past), np.flatnonzero(is_test), words, times)
-        if is_past.any()
-        else None
-    )
+    return Holdout(np.flatnonzero(is_past), np.flatnonzero(is_test), words, times)
 
 
 def random_rows(labels: Any, groups: Array | None, share: float, seed: int, n_rows: int) -> Holdout:
@@ -53,11 +51,9 @@ def random_rows(labels: Any, groups: Array | None, share: float, seed: int, n_ro
             f"score."
         )
     is_test = np.isin(units, order[is_chosen])
-    return Holdout(
-        np.flatnonzero(~is_test),
-        np.flatnonzero(is_test),
-        f"{is_test.sum():,} held-out rows" + " of other groups" * (groups is not None),
-    )
+    whose = "" if groups is None else " of other groups"
+    words = f"{is_test.sum():,} held-out rows{whose}"
+    return Holdout(np.flatnonzero(~is_test), np.flatnonzero(is_test), words)
 
 
 def forward_folds(times: Array) -> list[tuple[Array, Array]] | None:
@@ -65,8 +61,7 @@ def forward_folds(times: Array) -> list[tuple[Array, Array]] | None:
     cuts = np.unique(np.quantile(times, np.linspace(0.5, 1, N_FOLDS + 1)[:-1], method="higher"))
     ends = [*cuts[1:], np.inf]
     folds = [
-        (times < cut, (times >= cut) & (times < end)) for cut, end in zip(cuts, ends, strict=True)
+        (np.flatnonzero(times < cut), np.flatnonzero((times >= cut) & (times < end)))
+        for cut, end in zip(cuts, ends, strict=True)
     ]
-    return [
-        (np.flatnonzero(past), np.flatnonzero(later)) for past, later in folds if past.any()
-    ] or None
+    return [(past, later) for past, later in folds if len(past)] or None

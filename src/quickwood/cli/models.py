@@ -15,6 +15,7 @@ from ..inspection import evaluation
 from ..inspection.importances import importances
 from ..inspection.shap import shap_values
 from ..inspection.text import show_value, tabulate
+from ..table.column import Column
 from ..workflows.families import Rows
 from .inputs import open_file, read_for_model, read_group_column, read_known_target, with_target
 from .predicting import open_model
@@ -23,7 +24,8 @@ from .printing import MOST_LISTED, say
 N_REASONS = 15
 
 
-def _read_known_rows(model: Any, options: SimpleNamespace) -> Rows:
+def _read_known_rows(model: Any, options: SimpleNamespace) -> tuple[Rows, bool]:
+    """Also whether they are the model's training rows."""
     wanted, file = options.target or getattr(model, "target_name_", None), open_file(options)
     if not isinstance(model, Supervised):
         raise ValueError(f"{options.model} learned without a target, so there is none to compare.")
@@ -33,18 +35,19 @@ def _read_known_rows(model: Any, options: SimpleNamespace) -> Rows:
     target = find_name(wanted, list(table))
     table = with_target(table, target, how)
     y = read_known_target(model, table[target], how)
-    table, y = table[y == y], y[y == y]
+    has_target = y == y  # NaN differs from itself, whatever the dtype
+    table, y = table[has_target], y[has_target]
     if not len(y):
         raise ValueError(f"No row of {file.name} has a value for {target!r}.")
     X = read_for_model(model, table if model._schema.names else table.drop(columns=target), how)
     is_training = model._learned_from(model._read_known(X, y))
     group = options.group or (getattr(model, "group_name_", None) if is_training else None)
-    return Rows(X, y, None, read_group_column(table, group, how, X.index))
+    return Rows(X, y, None, read_group_column(table, group, how, X.index)), is_training
 
 
 def evaluate(options: SimpleNamespace) -> None:
     model = open_model(options)
-    rows = _read_known_rows(model, options)
+    rows, _ = _read_known_rows(model, options)
     result = evaluation.evaluate(model, rows.X, rows.y, groups=rows.groups)
     if options.report:
         from ..report.page import make_report
@@ -59,17 +62,13 @@ def explain(options: SimpleNamespace) -> None:
     if options.row is not None:
         _explain_row(model, options)
         return
-    X, y, _, groups = _read_known_rows(model, options)
-    is_new = not model._learned_from(model._read_known(X, y))
-    if not (is_new or getattr(model, "bootstrap", False)):
+    (X, y, _, groups), is_training = _read_known_rows(model, options)
+    if is_training and not (getattr(model, "bootstrap", False)):
         raise ValueError("Every tree of this model saw all these rows. Pass a file of other rows.")
-    ranking = importances(model, X, y, groups=groups, held_out=is_new)
+    ranking = importances(model, X, y, groups=groups, held_out=not is_training)
     loss = "share of wrong votes" if is_classifier(model) else "squared error"
-    say(
-        options,
-        f"How far a tree's {loss} rises when a column is shuffled:\n\n{ranking}",
-        {"importances": ranking.to_dict()},
-    )
+    text = f"How far a tree's {loss} rises when a column is shuffled:\n\n{ranking}"
+    say(options, text, {"importances": ranking.to_dict()})
 
 
 def _explain_row(model: Any, options: SimpleNamespace) -> None:
@@ -94,16 +93,9 @@ def _explain_row(model: Any, options: SimpleNamespace) -> None:
         f"average row, and {base + parts.sum():.4g} for this one:\n\n"
         + tabulate(lines, indent=2, left=2)
     )
-    say(
-        options,
-        text,
-        {
-            "row": options.row,
-            "prediction": prediction,
-            "base_value": base,
-            "values": {X.columns[i]: parts[i] for i in order},
-        },
-    )
+    values = {X.columns[i]: parts[i] for i in order}
+    facts = {"row": options.row, "prediction": prediction, "base_value": base, "values": values}
+    say(options, text, facts)
 
 
 def describe(options: SimpleNamespace) -> None:
@@ -120,12 +112,7 @@ def describe(options: SimpleNamespace) -> None:
         "depth": forest.depth,
         "parameters": {n: v for n, v in model.get_params().items() if repr(v) != repr(defaults[n])},
     }
-    columns = {
-        name: schema[i].kind
-        if schema[i].levels is None
-        else f"{len(schema[i].levels):,} categories"
-        for i, name in enumerate(schema.labels)
-    }
+    columns = {name: _describe_column(schema[i]) for i, name in enumerate(schema.labels)}
 
     def in_words(value: Any) -> str:
         items = [f"{n}={v}" for n, v in value.items()] if isinstance(value, dict) else value
@@ -137,12 +124,13 @@ def describe(options: SimpleNamespace) -> None:
         if value is not None
     ]
     listed = tabulate(list(columns.items())[:MOST_LISTED], indent=2, left=2)
-    more = f"\n  and {len(columns) - MOST_LISTED:,} more" * (len(columns) > MOST_LISTED)
-    say(
-        options,
-        f"{tabulate(lines, left=2)}\n\nColumns:\n{listed}{more}",
-        facts | {"columns": columns},
-    )
+    if len(columns) > MOST_LISTED:
+        listed += f"\n  and {len(columns) - MOST_LISTED:,} more"
+    say(options, f"{tabulate(lines, left=2)}\n\nColumns:\n{listed}", facts | {"columns": columns})
+
+
+def _describe_column(column: Column) -> str:
+    return column.kind if column.levels is None else f"{len(column.levels):,} categories"
 
 
 def export(options: SimpleNamespace) -> None:
@@ -154,9 +142,8 @@ def export(options: SimpleNamespace) -> None:
         content = interchange.to_treelite(model).serialize_bytes()
     elif suffix == ".txt":
         trees = enumerate(getattr(model, "estimators_", [model]), 1)
-        content = "\n".join(
-            f"Tree {n}\n{export_text(tree, max_depth=None)}" for n, tree in trees
-        ).encode()
+        rules = (f"Tree {n}\n{export_text(tree, max_depth=None)}" for n, tree in trees)
+        content = "\n".join(rules).encode()
     else:
         raise ValueError(
             f"Cannot write {options.output}: its name must end in .onnx, .treelite or .txt."

@@ -10,6 +10,7 @@ import pandas as pd
 from ..estimators.forests import RandomForestClassifier, RandomForestRegressor
 from ..estimators.unsupervised import IsolationForest
 from ..files.cells import is_text
+from ..files.conventions import Conventions
 from ..files.writing import check_suffix, write_table
 from ..inspection.evaluation import evaluate
 from ..inspection.neighbours import outlier_scores
@@ -37,15 +38,14 @@ def _read(options: SimpleNamespace) -> tuple[Dataset, dict[str, Any]]:
 
 def _write(table: pd.DataFrame, options: SimpleNamespace, summary: str) -> None:
     write_table([table], options.output, as_json=options.as_json)
-    click.echo(summary + f"\nWrote {options.output}" * bool(options.output), err=True)
+    click.echo(f"{summary}\nWrote {options.output}" if options.output else summary, err=True)
 
 
 def select(options: SimpleNamespace) -> None:
     data, shared = _read(options)
-    selector = BorutaSelector(
-        task="classification" if data.is_classification else "regression", **shared
-    )
-    order = np.argsort(-selector.fit(data.X, data.y).importances_, kind="stable")
+    task = "classification" if data.is_classification else "regression"
+    selector = BorutaSelector(task=task, **shared).fit(data.X, data.y)
+    order = np.argsort(-selector.importances_, kind="stable")
     verdicts = np.select(
         [selector.support_, selector.support_weak_], ["kept", "undecided"], "rejected"
     )
@@ -54,36 +54,33 @@ def select(options: SimpleNamespace) -> None:
         for kind in ("kept", "undecided", "rejected")
     }
     if options.output:
-        write_table(
-            [data.table[[name for name in data.table if name in {*facts["kept"], data.target}]]],
-            options.output,
-        )
-    say(
-        options,
-        "\n".join(f"{kind.title()}: {', '.join(names) or 'none'}" for kind, names in facts.items()),
-        facts,
-    )
+        wanted = {*facts["kept"], data.target}
+        write_table([data.table[[name for name in data.table if name in wanted]]], options.output)
+    lines = (f"{kind.title()}: {', '.join(names) or 'none'}" for kind, names in facts.items())
+    say(options, "\n".join(lines), facts)
 
 
 def impute(options: SimpleNamespace) -> None:
     data, shared = _read(options)
     whole = ForestImputer(**shared).fit_transform(data.X)
     table = data.table.copy()
-    how = data.file.conventions
     was_filled = data.X.isna() & whole.notna()
     for name in whole.columns[was_filled.any()]:
         values = whole[name][was_filled[name]]
         if is_text(table[name]):  # the other cells stay as they were typed
-            is_number = values.dtype.kind == "f"
-            if is_number and not (data.X[name].dropna() % 1).any():
-                values = values.round()
-            mark = (how.decimal or how.seen_decimal or ".") if is_number else "."
-            values = values.astype(object).map(
-                lambda value, mark=mark: show_value(value, 10).replace(".", mark)
-            )
+            values = _as_typed(values, data.X[name], data.file.conventions)
         table.loc[values.index, name] = values
     counts = [f"{count:,} in {name}" for name, count in was_filled.sum().items() if count]
     _write(table, options, f"Filled {', '.join(counts) or 'no gaps'}.")
+
+
+def _as_typed(values: pd.Series, column: pd.Series, how: Conventions) -> pd.Series:
+    """As text that looks like the column's other cells."""
+    is_number = values.dtype.kind == "f"
+    if is_number and not (column.dropna() % 1).any():
+        values = values.round()
+    mark = (how.decimal or how.seen_decimal or ".") if is_number else "."
+    return values.astype(object).map(lambda value: show_value(value, 10).replace(".", mark))
 
 
 def cluster(options: SimpleNamespace) -> None:
@@ -98,11 +95,8 @@ def cluster(options: SimpleNamespace) -> None:
 def outliers(options: SimpleNamespace) -> None:
     data, shared = _read(options)
     if data.target is None:
-        added = {
-            "outlier_score": -IsolationForest(TREES_FOR_OUTLIERS, **shared)
-            .fit(data.X)
-            .score_samples(data.X)
-        }
+        detector = IsolationForest(TREES_FOR_OUTLIERS, **shared).fit(data.X)
+        added = {"outlier_score": -detector.score_samples(data.X)}
     else:
         kind = RandomForestClassifier if data.is_classification else RandomForestRegressor
         model = kind(**shared).fit(data.X, data.y)
@@ -114,8 +108,5 @@ def outliers(options: SimpleNamespace) -> None:
     found = pd.DataFrame(added, data.X.index).round({"outlier_score": DECIMALS})
     top = found.nlargest(N_LISTED, "outlier_score", keep="first").map(show_value)
     listed = tabulate([("row", *top), *top.itertuples()], indent=2)
-    _write(
-        with_columns(data.table, dict(found.reindex(data.table.index))),
-        options,
-        f"The oddest rows:\n{listed}",
-    )
+    table = with_columns(data.table, dict(found.reindex(data.table.index)))
+    _write(table, options, f"The oddest rows:\n{listed}")

@@ -19,6 +19,7 @@ class Reading(NamedTuple):
     values: pd.Series
     kind: str
     remark: str = ""
+    has_strays: bool = False  # mostly numbers or dates, but taken as categories for the rest
 
 
 def read_each(names: Iterable[str], read: Callable[[str], Any]) -> dict[str, Any]:
@@ -42,27 +43,29 @@ def infer_column(column: pd.Series, how: Conventions) -> Reading:
         return Reading(column, kinds.get(column.dtype.kind, CATEGORIES))
     cells = Cells(column, how)
     is_word = cells.is_word_for_gap
-    texts, n_cells, remark = cells.texts[~is_word], cells.counts[~is_word].sum(), ""
+    texts, n_cells = cells.texts[~is_word], cells.counts[~is_word].sum()
     if n_cells and texts.str.lower().isin(TRUTHS).all():
         truths = pd.array(cells.texts.str.lower().map(TRUTHS), "boolean")
         return Reading(cells.spread(truths), TRUE_OR_FALSE)
     if texts.str.fullmatch(r"0\d\d+").any() and texts.str.isalnum().all():
         return Reading(cells.as_categories(), CATEGORIES, "codes with leading zeros")
     readers = [(NUMBERS, read_numbers), (DATES, read_dates)]
-    for kind, read in readers[:: -1 if n_cells and texts.str.fullmatch(COMPACT).all() else 1]:
+    if n_cells and texts.str.fullmatch(COMPACT).all():  # 20240131 would pass for a number
+        readers.reverse()
+    strays = ""
+    for kind, read in readers:
         found = read(cells.texts, how)
         is_stray = ~np.isfinite(found) & ~is_word
         n_stray = cells.counts[is_stray].sum()
         if not n_cells or (2 * n_stray < n_cells and n_stray <= max(1, STRAY_SHARE * n_cells)):
             cells.refuse(is_stray, kind, f" or --categorical {column.name!r}")
             how.seen_missing |= set(cells.texts[is_word] if n_cells else ())
-            return Reading(
-                cells.as_numbers(found) if kind == NUMBERS else cells.spread(found), kind
-            )
+            values = cells.as_numbers(found) if kind == NUMBERS else cells.spread(found)
+            return Reading(values, kind)
         if 2 * n_stray < n_cells:
             example = cells.texts[is_stray.argmax()]
-            remark = f"{1 - n_stray / n_cells:.0%} are {kind}, but others are like {example!r:.30}"
-    return Reading(cells.as_categories(), CATEGORIES, remark)
+            strays = f"{1 - n_stray / n_cells:.0%} are {kind}, but others are like {example!r:.30}"
+    return Reading(cells.as_categories(), CATEGORIES, strays, has_strays=bool(strays))
 
 
 def read_as_categories(column: pd.Series, how: Conventions) -> Reading:

@@ -46,11 +46,8 @@ def read_dates(texts: pd.Series, how: Conventions) -> Array:
 
 def _take_apart(texts: pd.Series) -> pd.DataFrame:
     spelled_out = texts.str.replace(f"^{COMPACT}$", r"\1-\2-\3", regex=True)
-    return (
-        spelled_out.str.replace(f"^{MONTH_ALONE}$", r"\1-01", regex=True)
-        .str.lower()
-        .str.extract(DATE)
-    )
+    spelled_out = spelled_out.str.replace(f"^{MONTH_ALONE}$", r"\1-01", regex=True)
+    return spelled_out.str.lower().str.extract(DATE)
 
 
 def _days(parts: pd.DataFrame, order: str) -> Array:
@@ -82,8 +79,5 @@ def _clock(parts: pd.DataFrame) -> Array:
     )
     hour = np.where(parts["half"].isna(), hour, hour % 12 + 12 * (parts["half"] == "pm"))
     ahead = np.where(parts["sign"] == "-", -1, 1) * (zone[0] * 60 + zone[1])
-    return (
-        np.round(((hour * 60 + minute - ahead) * 60 + second) * 1e6)
-        .astype(np.int64)
-        .astype("m8[us]")
-    )
+    seconds = (hour * 60 + minute - ahead) * 60 + second
+    return np.round(seconds * 1e6).astype(np.int64).astype("m8[us]")

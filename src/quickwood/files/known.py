@@ -54,15 +54,12 @@ def _as_levels(column: pd.Series, known: Column, how: Conventions) -> pd.Series:
 
     names = list(map(level_of, typed, texts, is_gap))
     places, distinct = pd.factorize(np.array(names, object))
-    return pd.Series(
-        pd.Categorical.from_codes(np.append(places, -1)[codes], distinct), column.index
-    )
+    levels = pd.Categorical.from_codes(np.append(places, -1)[codes], distinct)
+    return pd.Series(levels, column.index)
 
 
 def _loosely(text: str) -> str:
     """A spreadsheet turns the code 007 into 7 or 7.0, and people vary a word's case."""
-    return (
-        text.removesuffix(".0").lstrip("0") or "0"
-        if re.fullmatch(r"\d+(\.0)?", text)
-        else key_of(text)
-    )
+    if re.fullmatch(r"\d+(\.0)?", text):
+        return text.removesuffix(".0").lstrip("0") or "0"
+    return key_of(text)

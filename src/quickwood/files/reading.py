@@ -98,14 +98,9 @@ class TableFile:
         how = self.conventions
         with self.path.open("rb") as file:
             sample = file.read(SNIFFED_BYTES)
-        how.encoding = (
-            how.encoding
-            or (
-                chardet.detect(sample, max_bytes=SNIFFED_BYTES, include_encodings=ENCODINGS)[
-                    "encoding"
-                ]
-            )
-        )
+        if not how.encoding:
+            guess = chardet.detect(sample, max_bytes=SNIFFED_BYTES, include_encodings=ENCODINGS)
+            how.encoding = guess["encoding"]
         if how.encoding is None:
             raise ValueError("it is not text. An Excel or Parquet file needs its usual ending")
         how.encoding = how.encoding.replace("ascii", "utf-8")  # for what lies past the sample
@@ -167,12 +162,12 @@ def _tidied(cells: pd.DataFrame, header: list[str]) -> pd.DataFrame:
             )
     cells = cells.iloc[:, : len(header)].set_axis(name_columns(header), axis=1)
     # In a table of one column, an empty row is a missing value.
-    empty, copies = cells.index[: None if len(header) > 1 else 0], cells.index
+    empty, copies = cells.index if len(header) > 1 else cells.index[:0], cells.index
     for (_, column), name in zip(cells.items(), header, strict=True):
-        empty = (
-            empty[[not cell.strip() for cell in column[empty].tolist()]] if len(empty) else empty
-        )
-        copies = copies[column[copies].to_numpy() == name] if len(copies) else copies
+        if len(empty):
+            empty = empty[[not cell.strip() for cell in column[empty].tolist()]]
+        if len(copies):
+            copies = copies[column[copies].to_numpy() == name]
     return cells.drop(index=empty.union(copies)) if len(empty) + len(copies) else cells
 
 
@@ -181,6 +176,8 @@ def find_name(wanted: str, names: list[str], what: str = "column") -> str:
     if key_of(wanted) in keys:
         return keys[key_of(wanted)]
     alike = get_close_matches(key_of(wanted), keys, 1)
-    listed = ", ".join(map(repr, names[:8])) + ", ..." * (len(names) > 8)
+    listed = ", ".join(map(repr, names[:8]))
+    if len(names) > 8:
+        listed += ", ..."
     hint = f"Did you mean {keys[alike[0]]!r}?" if alike else f"There are {listed}."
     raise ValueError(f"There is no {what} {wanted!r}. {hint}")

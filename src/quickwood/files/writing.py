@@ -33,7 +33,10 @@ def check_suffix(path: Path | None) -> None:
 def write_table(chunks: Chunks, path: Path | None, *, as_json: bool = False) -> None:
     if path is None:
         sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-        _write_json(chunks) if as_json else _write_text(chunks, sys.stdout, ",")
+        if as_json:
+            _write_json(chunks)
+        else:
+            _write_text(chunks, sys.stdout, ",")
         return
     suffix = path.suffix.lower()
     with replacing(path) as draft:
@@ -81,9 +84,8 @@ def _write_parquet(chunks: Chunks, path: Path) -> None:
     try:
         for chunk in chunks:
             texts = {name: "str" for name, column in chunk.items() if column.dtype == object}
-            table = pa.Table.from_pandas(
-                chunk.astype(texts), preserve_index=False
-            ).replace_schema_metadata()
+            table = pa.Table.from_pandas(chunk.astype(texts), preserve_index=False)
+            table = table.replace_schema_metadata()
             writer = writer or pq.ParquetWriter(path, table.schema)
             writer.write_table(table.cast(writer.schema))
     finally:
@@ -99,8 +101,13 @@ def _write_excel(chunks: Chunks, path: Path) -> None:
         kept.append(chunk)
         if (n_rows := n_rows + len(chunk)) > MOST_EXCEL_ROWS or chunk.shape[1] > MOST_EXCEL_COLUMNS:
             raise ValueError("That is more than an Excel sheet holds. Write .csv or .parquet.")
-    options = {"strings_to_formulas": False, "strings_to_urls": False, "remove_timezone": True}
-    options |= {"nan_inf_to_errors": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}  # type: ignore[dict-item]
+    options = {
+        "strings_to_formulas": False,
+        "strings_to_urls": False,
+        "remove_timezone": True,
+        "nan_inf_to_errors": True,
+        "default_date_format": "yyyy-mm-dd hh:mm:ss",
+    }
     with xlsxwriter.Workbook(path, options) as book:
         sheet = book.add_worksheet()
         sheet.add_write_handler(str, _write_as_text)
@@ -127,8 +134,6 @@ def _for_excel(column: pd.Series) -> pd.Series:
         dates = pd.to_datetime(column, format="ISO8601", errors="coerce")
         return dates.astype(object).where(dates.notna(), column)
     # Excel knows no zones, and a time without one is read back as UTC.
-    return (
-        column.dt.tz_convert("UTC")
-        if column.dtype.kind == "M" and getattr(column.dt, "tz", None)
-        else column
-    )
+    if column.dtype.kind == "M" and getattr(column.dt, "tz", None):
+        return column.dt.tz_convert("UTC")
+    return column

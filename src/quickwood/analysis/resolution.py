@@ -28,9 +28,8 @@ def columns_needing_float64(forest: Forest, X: Array) -> list[int]:
     values.sort()
     with np.errstate(over="ignore"):
         rounded = values.astype(np.float32)
-    is_crowded = ((values[:, 1:] > values[:, :-1]) & (rounded[:, 1:] == rounded[:, :-1])).any(
-        axis=1
-    )
+    is_merged = (values[:, 1:] > values[:, :-1]) & (rounded[:, 1:] == rounded[:, :-1])
+    is_crowded = is_merged.any(axis=1)
     if not is_crowded.any():
         return []
     splits = nodes[(nodes["link"] > 0) & (nodes["index"] & ON_LEVELS == 0)]

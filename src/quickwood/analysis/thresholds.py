@@ -56,12 +56,10 @@ def list_outcomes(chances: Array, is_positive: Array, weights: Array) -> tuple[A
         np.append(0, np.bincount(places, weights * side / weights.sum()).cumsum())
         for side in (is_positive, ~is_positive)
     )
-    thresholds = np.r_[
-        0, distinct[:-1] / 2 + distinct[1:] / 2, np.nextafter(distinct[-1] / 2 + 0.5, 2)
-    ]
-    return thresholds, Outcomes(
-        misses[-1] - misses, rejections[-1] - rejections, misses, rejections
-    )
+    middles = distinct[:-1] / 2 + distinct[1:] / 2
+    above_all = np.nextafter(distinct[-1] / 2 + 0.5, 2)
+    hits, false_alarms = misses[-1] - misses, rejections[-1] - rejections
+    return np.r_[0, middles, above_all], Outcomes(hits, false_alarms, misses, rejections)
 
 
 def worth_trying(outcomes: Outcomes) -> Array:

@@ -39,9 +39,9 @@ def by_permutation(
     turns = rng.random(len(forest))
     size = np.clip(CHUNK_FLOATS // (forest.n_features + forest.n_channels), LEAST_ROWS, MOST_ROWS)
     n_chunks, room = -(-len(rows) // size), WALKERS * (forest.depth + 1) + 2 * LANES
-    chunks = np.array_split(
-        rows, n_chunks + n_chunks % 2 if len(rows) > 8 * LEAST_ROWS else n_chunks or 1
-    )
+    if len(rows) > 8 * LEAST_ROWS:
+        n_chunks += n_chunks % 2
+    chunks = np.array_split(rows, max(n_chunks, 1))
     weights = (
         np.ones(data.X.shape[0]) if data.weights is None else data.weights / data.weights.max()
     )

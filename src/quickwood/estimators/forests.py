@@ -53,14 +53,12 @@ class ForestRegressor(Regressor, Bagged):
         >>> RandomForestRegressor(3, bootstrap=False).fit([[0], [1]], [5, 7]).predict_trees([[1]])
         array([[7., 7., 7.]])
         """
-        return self._predictions(
-            leaf_answers(self._fitted_forest(), self._read_rows(X), self.n_jobs)
-        )
+        answers = leaf_answers(self._fitted_forest(), self._read_rows(X), self.n_jobs)
+        return self._predictions(answers)
 
     def _compute_partial_dependence_recursion(self, grid: Array, features: Array) -> Array:
-        return np.mean(
-            [tree._compute_partial_dependence_recursion(grid, features) for tree in self], 0
-        )
+        by_tree = [tree._compute_partial_dependence_recursion(grid, features) for tree in self]
+        return np.mean(by_tree, axis=0)
 
 
 @with_parameters

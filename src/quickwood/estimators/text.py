@@ -74,8 +74,10 @@ def export_text(
             return f"value: {listed(value[:, 0])}"
         by_output = classes if tree.n_outputs > 1 else [classes]
         labels = ", ".join(str(c[row.argmax()]) for c, row in zip(by_output, value, strict=True))
+        if not show_weights:
+            return f"class: {labels}"
         weights = " ".join(map(listed, value * tree.weighted_n_node_samples[node]))
-        return f"weights: {weights} " * show_weights + f"class: {labels}"
+        return f"weights: {weights} class: {labels}"
 
     depth = math.inf if max_depth is None else max_depth
     return write_rules(

@@ -102,12 +102,11 @@ class SingleTree(Supervised):
         # that never show a tree do not.
         from sklearn.tree import _classes
 
-        tree = super().__new__(cls)
-        is_for_classes = issubclass(cls, Classifier)
-        (
-            _classes.DecisionTreeClassifier if is_for_classes else _classes.DecisionTreeRegressor
-        ).register(cls)
-        return tree
+        if issubclass(cls, Classifier):
+            _classes.DecisionTreeClassifier.register(cls)
+        else:
+            _classes.DecisionTreeRegressor.register(cls)
+        return super().__new__(cls)
 
 
 @with_parameters

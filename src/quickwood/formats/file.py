@@ -79,11 +79,9 @@ def _revived(value: Any) -> Any:
         return list(map(_revived, value))
     if not isinstance(value, dict):
         return value
-    return (
-        float(value["float"])
-        if "float" in value
-        else {key: _revived(v) for key, v in value["pairs"]}
-    )
+    if "float" in value:
+        return float(value["float"])
+    return {key: _revived(item) for key, item in value["pairs"]}
 
 
 def _describe_column(index: int, column: Column) -> dict[str, Any]:
@@ -133,10 +131,10 @@ def read_model(path: Path) -> Fitted:
         for part in ("parameters", "attributes")
     )
     tables = {name: _read_floats(arrays, name) for name in TABLES if name in arrays}
-    distributions = [
-        _read_distribution(arrays, f"output{output}/", forest)
-        for output in range(len(outputs) * ("output0/targets" in arrays))
-    ]
+    distributions = []
+    if "output0/targets" in arrays:
+        folders = [f"output{output}/" for output in range(len(outputs))]
+        distributions = [_read_distribution(arrays, folder, forest) for folder in folders]
     return Fitted(
         header["estimator"],
         parameters,

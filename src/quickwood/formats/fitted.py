@@ -12,13 +12,8 @@ from ..table.schema import Schema
 
 NOTES = "target_name_", "group_name_", "columns_with_gaps_"  # that the command line leaves
 ATTRIBUTES = "oob_score_", "offset_", "max_samples_", *NOTES  # fitted, and not implied by the trees
-TABLES = (
-    "calibration",
-    "decision",
-    "set_limits",
-    "interval_limits",
-    "sketch",
-)  # likewise, arrays of floats
+# Likewise, but arrays of floats.
+TABLES = "calibration", "decision", "set_limits", "interval_limits", "sketch"
 
 
 class Fitted(NamedTuple):

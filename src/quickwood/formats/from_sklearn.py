@@ -88,9 +88,8 @@ def _read_tree(estimator: Any, columns: Array, schema: Schema) -> Forest:
     splits, leaves = np.flatnonzero(old["left_child"] >= 0), np.flatnonzero(old["left_child"] < 0)
     nodes = np.zeros(len(old), TreeNode.dtype)
     nodes["link"][splits] = renumbered[old["right_child"][splits]] - splits
-    nodes["index"][splits] = columns[old["feature"][splits]] << FLAG_BITS | (
-        old["missing_go_to_left"][splits] == 0
-    )
+    missing_goes_right = old["missing_go_to_left"][splits] == 0
+    nodes["index"][splits] = columns[old["feature"][splits]] << FLAG_BITS | missing_goes_right
     nodes["value"][splits] = before_rounding(old["threshold"][splits])
     nodes["link"][leaves] = -old["n_node_samples"][leaves]
     nodes["value"][leaves], nodes["index"][leaves], shares = encode_answers(answers[leaves])
@@ -98,14 +97,8 @@ def _read_tree(estimator: Any, columns: Array, schema: Schema) -> Forest:
     has_medians = estimator.criterion == "absolute_error"
     impurities = list_impurities(old["impurity"], leaves[:0] if has_medians else leaves)
     medians = np.column_stack([old["impurity"], answers]).ravel() if has_medians else np.empty(0)
-    parts = (
-        nodes,
-        shares,
-        places,
-        narrowed(old["weighted_n_node_samples"][leaves]),
-        impurities,
-        medians,
-    )
+    weights = narrowed(old["weighted_n_node_samples"][leaves])
+    parts = nodes, shares, places, weights, impurities, medians
     return Forest(schema.n_features, sizes, *(Ragged.of([part]) for part in parts))
 
 

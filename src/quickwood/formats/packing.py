@@ -139,9 +139,8 @@ def _fill_splits(
     require(
         ((n_levels > 0) & (table + n_levels <= room)).all(), "a split lacks its table of levels"
     )
-    nodes["value"].view(np.int64)[on_levels] = table << ROW_BITS | file.integers(
-        "level_cut", len(table)
-    )
+    cuts = file.integers("level_cut", len(table))
+    nodes["value"].view(np.int64)[on_levels] = table << ROW_BITS | cuts
 
 
 def _fill_answers(

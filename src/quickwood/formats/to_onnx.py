@@ -70,9 +70,9 @@ def build_onnx(model: Fitted, dtype: np.dtype[Any]) -> Any:
             f"ONNX cannot hold more than about {MAX_NODES:,} nodes. Use fewer or smaller trees."
         )
     graph = Graph(dtype)
-    _add_outputs(
-        graph, model, _add_trees(graph, forest, model.schema, _add_inputs(graph, model.schema))
-    )
+    codes = _add_inputs(graph, model.schema)
+    answers = _add_trees(graph, forest, model.schema, codes)
+    _add_outputs(graph, model, answers)
     make = graph.helper
     whole = make.make_graph(graph.nodes, model.kind, graph.inputs, graph.outputs, graph.constants)
     opsets = [make.make_opsetid("", OPSET), make.make_opsetid(ML, ML_OPSET)]
@@ -114,11 +114,8 @@ def _add_codes(graph: Graph, given: str, column: Column, name: str) -> str:
             "keys_strings": list(levels) or [""],
             "values_int64s": list(range(len(levels))) or [0],
         }
-        return graph.add(
-            "Gather",
-            codes,
-            graph.add("LabelEncoder", given, domain=ML, default_int64=len(levels), **keys),
-        )
+        found = graph.add("LabelEncoder", given, domain=ML, default_int64=len(levels), **keys)
+        return graph.add("Gather", codes, found)
     rounded = np.array(levels, graph.dtype)
     if len(set(rounded.tolist())) < len(levels):
         raise ValueError(f"Column {name!r} has levels that {graph.dtype} would merge.")
@@ -150,9 +147,8 @@ def _add_trees(graph: Graph, forest: Forest, schema: Schema, codes: str) -> str:
     thresholds = np.where(is_split, nodes["value"], 0)
     if (on_levels := np.flatnonzero(is_split & (nodes["index"] & ON_LEVELS > 0))).size:
         table, first_on_right = np.divmod(nodes["value"].view(np.int64)[on_levels], 2**ROW_BITS)
-        tables = (table + forest.places.starts[trees[on_levels]]) * schema.n_features + features[
-            on_levels
-        ]
+        table_starts = table + forest.places.starts[trees[on_levels]]
+        tables = table_starts * schema.n_features + features[on_levels]
         distinct, which = np.unique(tables, return_inverse=True)
         codes = _add_places(
             graph, forest, codes, distinct % schema.n_features, distinct // schema.n_features
@@ -197,31 +193,22 @@ def _add_trees(graph: Graph, forest: Forest, schema: Schema, codes: str) -> str:
 def _add_outputs(graph: Graph, model: Fitted, answers: str) -> None:
     if model.kind == "IsolationForest":
         usual = float(expected_depth(model.attributes["max_samples_"]))
-        ratio = (
-            graph.add("Div", answers, np.array([-usual], np.float32))
-            if usual
-            else graph.add("Sub", answers, np.array([1], np.float32))
-        )
-        graph.give(
-            "score",
-            graph.add("Neg", graph.add("Pow", np.array([2], np.float32), ratio)),
-            np.float32,
-            1,
-        )
+        if usual:
+            exponent = graph.add("Div", answers, np.array([-usual], np.float32))
+        else:
+            exponent = graph.add("Sub", answers, np.array([1], np.float32))
+        power = graph.add("Pow", np.array([2], np.float32), exponent)
+        graph.give("score", graph.add("Neg", power), np.float32, 1)
     elif not model.classes:
         graph.give("prediction", answers, np.float32, model.forest.n_channels)
     first = 0
     for output, classes in enumerate(model.classes or []):
         if classes.dtype.kind not in "biufUO":
             raise ValueError(f"ONNX has no labels of type {classes.dtype}.")
-        suffix = f"_{output}" * (len(model.forest.output_sizes) > 1)
+        suffix = f"_{output}" if len(model.forest.output_sizes) > 1 else ""
         labels = classes.astype(object) if classes.dtype.kind == "U" else classes
-        shares = graph.add(
-            "Gather", answers, np.arange(first, first := first + len(classes)), axis=1
-        )
-        graph.give(
-            f"label{suffix}",
-            graph.add("Gather", labels, graph.add("ArgMax", shares, axis=1, keepdims=0)),
-            labels.dtype,
-        )
+        shares = graph.add("Gather", answers, np.arange(first, first + len(classes)), axis=1)
+        first += len(classes)
+        likeliest = graph.add("ArgMax", shares, axis=1, keepdims=0)
+        graph.give(f"label{suffix}", graph.add("Gather", labels, likeliest), labels.dtype)
         graph.give(f"probabilities{suffix}", shares, np.float32, len(classes))

@@ -125,13 +125,8 @@ def _table_of_levels(schema: Schema) -> Any:
 def _build_member(kind: type, model: Fitted, index: int) -> Any:
     accepted = inspect.signature(kind).parameters
     origin = model.origins[index]
-    member = kind(
-        **{
-            n: v
-            for n, v in model.parameters.items()
-            if n in accepted and n.startswith(("min_", "max_d"))
-        }
-    )
+    limits = [name for name in accepted if name.startswith(("min_", "max_d"))]
+    member = kind(**{name: model.parameters[name] for name in limits if name in model.parameters})
     member.set_params(
         random_state=origin.seed, criterion=origin.criterion.replace("gain_ratio", "entropy")
     )
@@ -162,12 +157,10 @@ def _build_tree(model: Fitted, index: int) -> Any:
         nodes["split_kind"] = np.where(ours.feature < 0, -1, 0)
         _write_subsets(ours, nodes, model.schema)
         shape.append(_count_levels(model.schema))
-    is_leaf = (ours.feature < 0)[:, None, None]
-    values = (
-        ours.value
-        if model.voters is model.forest
-        else np.where(is_leaf, model.tree(index, model.voters).value, ours.value)
-    )
+    values = ours.value
+    if model.voters is not model.forest:
+        is_leaf = (ours.feature < 0)[:, None, None]
+        values = np.where(is_leaf, model.tree(index, model.voters).value, values)
     tree = Tree(*shape)
     tree.__setstate__(
         {"max_depth": ours.max_depth, "node_count": len(nodes), "nodes": nodes, "values": values}
@@ -181,12 +174,10 @@ def _write_subsets(ours: TreeArrays, nodes: Any, schema: Schema) -> None:
             at = np.flatnonzero(ours.feature == feature)
             in_their_order = sorted(range(len(column.levels)), key=column.levels.__getitem__)
             goes_left = np.zeros((len(at), MAX_LEVELS), bool)
-            goes_left[:, : len(column.levels)] = ours.levels_going_left(feature, at)[
-                :, in_their_order
-            ]
-            nodes["left_cat_bitset"][at] = np.packbits(goes_left, axis=1, bitorder="little").view(
-                "<u4"
-            )
+            in_our_order = ours.levels_going_left(feature, at)
+            goes_left[:, : len(column.levels)] = in_our_order[:, in_their_order]
+            bits = np.packbits(goes_left, axis=1, bitorder="little")
+            nodes["left_cat_bitset"][at] = bits.view("<u4")
             nodes["split_kind"][at], nodes["threshold"][at] = BY_BITSET, -np.inf
 
 

@@ -56,9 +56,8 @@ def _add_tree(builder: Any, tree: TreeArrays) -> None:
     )
     values = tree.value.reshape(tree.node_count, -1)
     builder.start_tree()
-    for node, (feature, right, threshold, missing_left, on_levels) in enumerate(
-        zip(*(c.tolist() for c in columns), strict=True)
-    ):
+    nodes = zip(*(column.tolist() for column in columns), strict=True)
+    for node, (feature, right, threshold, missing_left, on_levels) in enumerate(nodes):
         builder.start_node(node)
         children = {
             "default_left": bool(missing_left),

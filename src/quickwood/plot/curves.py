@@ -65,29 +65,24 @@ def partial_dependence(found: Dependence, output: Any = None, ax: Axes | None = 
     found = replace(found, grid_values=in_seconds)
     names, grid = found.output_names or ["prediction"], found.grid_values[0]
     moves = np.ptp(found.average.reshape(len(names), -1), axis=1)
-    shown = np.sort(
-        np.argsort(-moves, kind="stable")[: len(PALETTE) - 2 if len(found.features) == 1 else 1]
-    )
+    most_shown = len(PALETTE) - 2 if len(found.features) == 1 else 1
+    shown = np.sort(np.argsort(-moves, kind="stable")[:most_shown])
     if output is not None:
         if str(output) not in names:
             raise ValueError(f"output must be one of {names}, not {output!r}.")
         shown = np.array([names.index(str(output))])
-    what = (
-        "Prediction"
-        if found.output_names is None
-        else "Probability" + f" of {label(names[shown[0]])}" * (len(shown) == 1)
-    )
+    if found.output_names is None:
+        what = "Prediction"
+    else:
+        what = f"Probability of {label(names[shown[0]])}" if len(shown) == 1 else "Probability"
     if len(found.features) == 2:
         return _as_colours(found, shown[0], what, prepare(ax, *map(label, found.features)))
-    is_levels = grid.dtype == object
-    ax = prepare(ax, *(what, label(found.features[0]))[:: 1 if is_levels else -1])
-    # Of many levels, those with the highest and the lowest predictions.
-    levels = np.argsort(found.average[shown[0]], kind="stable")[::-1]
-    levels = (
-        np.delete(levels, slice(MOST_LEVELS // 2, -MOST_LEVELS // 2))
-        if len(grid) > MOST_LEVELS
-        else np.arange(len(grid))
-    )
+    is_levels, feature = grid.dtype == object, label(found.features[0])
+    ax = prepare(ax, what, feature) if is_levels else prepare(ax, feature, what)
+    levels = np.arange(len(grid))
+    if len(grid) > MOST_LEVELS:  # then those with the highest and the lowest predictions
+        falling = np.argsort(found.average[shown[0]], kind="stable")[::-1]
+        levels = np.delete(falling, slice(MOST_LEVELS // 2, -MOST_LEVELS // 2))
     for index, colour in zip(shown, colours(len(shown)), strict=True):
         style = {"color": colour, "label": label(names[index]) if len(shown) > 1 else None}
         if is_levels:

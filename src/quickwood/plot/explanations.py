@@ -64,12 +64,8 @@ def shap_row(
         ax, f"From {bases[row]:.4g} on average to {ends[-1]:.4g} for {what}", n_bars=len(steps)
     )
     ax.use_sticky_edges = False
-    ax.barh(
-        range(len(steps)),
-        steps,
-        left=ends - steps,
-        color=np.where(np.array(steps) > 0, ORANGE, BLUE),
-    )
+    inks = np.where(np.array(steps) > 0, ORANGE, BLUE)
+    ax.barh(range(len(steps)), steps, left=ends - steps, color=inks)
     ax.axvline(bases[row], linestyle=":", color=GREY)
     name_rows(ax, names)
     return ax
@@ -86,11 +82,10 @@ def shap_summary(
     >>> X, y = [[i, i % 3] for i in range(20)], range(20)
     >>> ax = shap_summary(quickwood.shap_values(quickwood.RandomForestRegressor().fit(X, y), X))
     """
-    usual = (
-        1
-        if len(found.output_names or ()) == 2
-        else int(np.abs(found.values).sum(axis=(0, 1)).argmax())
-    )
+    if len(found.output_names or ()) == 2:
+        usual = 1
+    else:
+        usual = int(np.abs(found.values).sum(axis=(0, 1)).argmax())
     values, _, what = _of_output(found, output, usual)
     columns = np.argsort(-np.abs(values).mean(axis=0), kind="stable")[:top]
     ax = prepare(ax, f"Effect on {what}", n_bars=len(columns) + 2)

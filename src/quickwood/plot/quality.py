@@ -47,9 +47,8 @@ def roc(result: Evaluation, ax: Axes | None = None) -> Axes:
     ax = prepare(ax, "Share of other rows wrongly called", "Share of the class found")
     ax.plot([0, 1], [0, 1], ":", color=GREY)
     for is_it, chances, style in _by_class(result):
-        ax.plot(
-            *_thinned(*metrics.roc_curve(is_it, chances, sample_weight=result.weights)[:2]), **style
-        )
+        false_alarms, hits, _ = metrics.roc_curve(is_it, chances, sample_weight=result.weights)
+        ax.plot(*_thinned(false_alarms, hits), **style)
     legend(ax)
     return ax
 
@@ -119,15 +118,8 @@ def confusion_matrix(result: Evaluation, ax: Axes | None = None) -> Axes:
     ax.spines[:].set_visible(False)
     for (row, column), count in np.ndenumerate(counts if is_few else []):
         ink = "white" if shades[row, column] > 0.6 else "black"
-        ax.text(
-            column,
-            row,
-            f"{count:,.0f}",
-            ha="center",
-            va="center",
-            color=ink,
-            size="medium" if len(shown) < 6 else "x-small",
-        )
+        size = "medium" if len(shown) < 6 else "x-small"
+        ax.text(column, row, f"{count:,.0f}", ha="center", va="center", color=ink, size=size)
     return ax
 
 

@@ -33,7 +33,9 @@ def label(value: Any, width: int = 26) -> str:
     """A user's text, which matplotlib must not take for a formula or leave out of a legend."""
     text = " ".join("".join(c if c.isprintable() else " " for c in show_value(value)).split())
     text = text if len(text) <= width else text[: width - 1] + "…"
-    return " " * text.startswith("_") + text.replace("$", r"\$")
+    if text.startswith("_"):
+        text = f" {text}"
+    return text.replace("$", r"\$")
 
 
 def name_rows(ax: Axes, names: Iterable[str]) -> None:

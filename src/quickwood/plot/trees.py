@@ -57,7 +57,7 @@ def tree(model: Any, index: int = 0, max_depth: int = 3, ax: Axes | None = None)
             ax.plot(across, np.repeat([heights[node], heights[child]], 2), color=GREY, lw=0.8)
     for node in shown:
         answer, colour = _describe(one, node)
-        more = " …" * bool(node not in splits and arrays.children_left[node] != NO_CHILD)
+        more = " …" if node not in splits and arrays.children_left[node] != NO_CHILD else ""
         text = f"{label(rules[node], 34)}\n{answer} (n = {arrays.n_node_samples[node]:,}){more}"
         box = {"boxstyle": "round,pad=0.35", "facecolor": colour, "edgecolor": GREY, "lw": 0.6}
         ax.text(depths[node], heights[node], text, ha="center", va="center", size=8, bbox=box)

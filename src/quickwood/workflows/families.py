@@ -77,17 +77,14 @@ class Family:
 
     def answers(self, grown: Any, unseen: Unseen) -> Iterator[tuple[int, Array]]:
         """Each member's number, and the answers of its cut of the forest."""
-
         if not _cut_parameters(grown):
             yield from zip(self.numbers, repeat(grown._answers_for(unseen)))
             return
 
         def shape_of(model: Any) -> tuple[Cut, int]:
             limits = model._fitted_settings()
-            count = model.n_estimators
-            return Cut(
-                limits.max_depth, limits.min_rows_to_split, limits.min_impurity_decrease
-            ), int(count)
+            cut = Cut(limits.max_depth, limits.min_rows_to_split, limits.min_impurity_decrease)
+            return cut, int(model.n_estimators)
 
         wanted = defaultdict(list)
         for number, member in zip(self.numbers, self.members, strict=True):

@@ -106,9 +106,8 @@ class ForestImputer(OneToOneFeatureMixin, TransformerMixin, OnTables):
                 is_repeated = column in self._gappy and len(self._gappy) > 1
                 key = turn if is_repeated else ANY_ROUND, column
                 if key not in self._forests:
-                    self._forests[key] = self._fit_forest(
-                        column, others, self._seed + len(matrix[0]) * key[0]
-                    )
+                    seed = self._seed + matrix.shape[1] * key[0]
+                    self._forests[key] = self._fit_forest(column, others, seed)
                 matrix[rows, column] = self._forests[key].predict(matrix[np.ix_(rows, others)])
                 bar.update()
 

@@ -109,7 +109,10 @@ class OOBSearch(MetaEstimatorMixin, BaseEstimator):
         guards_accuracy = grid is None and scorer is None and is_classifier(estimator)
         with progress_bar(n_forests, "Growing forests", "forest", self.verbose) as bar:
             trials = Trials(estimator, rows, scorer, folds, guards_accuracy, bar)
-            explore(trials) if grid is None else trials.attempt(grid)
+            if grid is None:
+                explore(trials)
+            else:
+                trials.attempt(grid)
         best = trials.best
         if np.isnan(best.score):
             raise ValueError("No setting got a score. Grow more trees, or check the scorer.")

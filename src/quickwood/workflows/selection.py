@@ -89,11 +89,9 @@ class BorutaSelector(SelectorMixin, OnTables):
         table = open_table(X)
         places = np.array(self._schema.locate(table, type(self).__name__))[self.support_].tolist()
         frame = nw.from_native(X, pass_through=True)
-        return (
-            frame[:, places].to_native()
-            if isinstance(frame, nw.DataFrame)
-            else table.cells[:, places]
-        )
+        if isinstance(frame, nw.DataFrame):
+            return frame[:, places].to_native()
+        return table.cells[:, places]
 
     def _fit(self, X: Any, matrix: Array, y: Any, rng: np.random.Generator) -> None:
         n_columns, targets = matrix.shape[1], as_columns(y, len(matrix), None)

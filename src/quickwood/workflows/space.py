@@ -19,12 +19,14 @@ def explore(trials: Trials) -> None:
     names = "max_features", "max_depth", "min_samples_split", "min_samples_leaf"
     own = {name: getattr(trials.estimator, name) for name in names}
     trials.attempt([own])
-    limits, spent = trials.last_settings, 0.0
+    limits = trials.last_settings
 
     def cost_of(settings: dict[str, Any]) -> float:
         count = settings["max_features"]
         share = 1 if count is own["max_features"] else count / limits.max_features
         return max(1.3, 0.4 + 0.75 * share)
+
+    spent = cost_of(own) + COST_OF_CUTS
 
     def improves(settings: dict[str, Any]) -> bool:
         """Try one more forest, if that leaves enough to fit the best at the end."""
@@ -36,7 +38,7 @@ def explore(trials: Trials) -> None:
         trials.attempt([settings])
         return trials.best.score - before.score > WORTH_GOING_ON * abs(before.score)
 
-    spent, tried = cost_of(own) + COST_OF_CUTS, {limits.max_features}
+    tried = {limits.max_features}
     for factors in MORE_FEATURES, FEWER_FEATURES:
         for factor in factors if trials.best is trials.done[0] else ():
             count = min(max(round(limits.max_features * factor), 1), limits.features_per_tree)
@@ -44,10 +46,8 @@ def explore(trials: Trials) -> None:
                 continue
             tried.add(count)
             # Half of all features may gain nothing where the textbook's third does.
-            if (
-                not improves(own | {"max_features": count})
-                and count * 2 < limits.features_per_tree - 1
-            ):
+            is_half_or_more = count * 2 >= limits.features_per_tree - 1
+            if not improves(own | {"max_features": count}) and not is_half_or_more:
                 break
 
     grown = trials.best.parameters

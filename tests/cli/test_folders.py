@@ -30,9 +30,8 @@ def folder():
 def test_a_folder_a_pattern_and_a_list_give_the_model_of_one_file(folder):
     run("fit", PENGUINS, "-t", "species", "-m", "one.qwf")
     wanted = table_of("predict", "one.qwf", PENGUINS)
-    for data in [folder], ["parts/part-*"], ["parts/part-[0-8]*.*", "parts/part-9.csv", folder]:
-        found = table_of("predict", "one.qwf", *data)
-        assert len(found) == len(wanted)
+    for data in [folder], ["parts/part-*"], ["parts/part-[0-8].*", "parts/part-9.csv", folder]:
+        assert table_of("predict", "one.qwf", *data)["prediction"].equals(wanted["prediction"])
     assert (
         "344 rows of 12 files in parts"
         in run("fit", folder, "-t", "species", "-m", "all.qwf").stdout
@@ -47,11 +46,30 @@ def test_folders_named_for_values_stand_for_columns():
     assert facts["columns"]["sex"] == facts_of("fit", PENGUINS, "-t", "species")["columns"]["sex"]
 
 
+def test_one_such_folder_keeps_its_column():
+    TABLE.to_parquet("hive", partition_cols=["island"], index=False)
+    run("fit", "hive", "-t", "species", "-m", "model.qwf")
+    assert set(table_of("predict", "model.qwf", "hive/island=Dream")["island"]) == {"Dream"}
+
+
+def test_parquet_files_whose_types_differ_are_written_as_one():
+    Path("parts").mkdir()
+    TABLE[:100].assign(sex=None, body_mass_g=None).to_parquet("parts/0.parquet")
+    TABLE[100:].assign(year=TABLE["year"] + 0.5).to_parquet("parts/1.parquet")
+    run("fit", "parts", "-t", "species", "-m", "model.qwf")
+    run("predict", "model.qwf", "parts", "-o", "all.parquet")
+    written = pd.read_parquet("all.parquet")
+    assert written["year"].tolist() == (TABLE["year"] + 0.5 * (TABLE.index >= 100)).tolist()
+    assert written["sex"].count() == TABLE["sex"][100:].count()
+
+
 def test_mistakes_name_their_file(folder):
     assert "is an input" in error_of("impute", folder, "-o", "parts/part-3.csv")
     assert "parts/*.tsv does not exist" in error_of("fit", "parts/*.tsv", "-t", "species")
     TABLE[:3].assign(year=[2007, "soon", 2008]).to_csv("parts/part-7.csv", index=False)
     assert "row 3 of part-7.csv has 'soon'" in error_of("fit", folder, "-t", "species")
+    TABLE[:200].to_csv("parts/part-7.csv", index=False, sep=";", decimal=",")
+    assert "mixes decimal marks" in error_of("fit", folder, "-t", "species")
     TABLE[:3].drop(columns="island").to_csv("parts/part-7.csv", index=False)
     cause = "part-0.csv has a column 'island', but part-7.csv has not"
     assert cause in error_of("fit", folder, "-t", "species")

@@ -3,6 +3,7 @@
 import os
 import signal
 
+import dask
 import dask.array as da
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from sklearn.base import clone
 
 import quickwood
 from quickwood import RandomForestRegressor
-from quickwood.dask import fit, growth, predict
+from quickwood.dask import cluster, fit, growth, predict
 
 X = np.random.default_rng(0).normal(size=(20_000, 6))
 Y = X[:, 0] * X[:, 1]
@@ -55,6 +56,27 @@ def test_ctrl_c_stops_the_workers_within_their_trees(client):
     wait_until(lambda: not count_running(client) and not any(client.has_what().values()))
     assert not model.__sklearn_is_fitted__()
     assert len(fit(model.set_params(n_estimators=2), X, Y, client)) == 2
+
+
+def test_a_failure_spares_the_clients_other_work(client, monkeypatch):
+    mine = client.submit(sum, [1, 2])
+    after_the_first_trees(monkeypatch, lambda: 1 / 0)
+    rows = da.from_array(X, (3000, -1)), da.from_array(Y, 3000)
+    with pytest.raises(ZeroDivisionError):
+        fit(RandomForestRegressor(40), *rows, client, sample_rows=5000)
+    wait_until(lambda: [key for keys in client.has_what().values() for key in keys] == [mine.key])
+    assert mine.result() == 3
+
+
+def test_workers_that_stay_paused_are_named(monkeypatch):
+    monkeypatch.setattr(cluster, "PATIENCE", 0.3)
+    limits = {"distributed.worker.memory.pause": 0.01}
+    with (
+        dask.config.set(limits),
+        start_cluster(1, memory_limit="2GB") as paused,
+        pytest.raises(ChildProcessError, match="paused for lack of memory"),
+    ):
+        fit(RandomForestRegressor(), da.from_array(X), da.from_array(Y), paused)
 
 
 def test_another_version_is_named(client, monkeypatch):

@@ -140,6 +140,7 @@ def test_mistakes_are_named(client):
     rows, y = cut(X, SIGNAL)
     for arguments, given, cause in [
         ((rows, SIGNAL), {}, "the same 6 partitions"),
+        (cut(X, LABELS), {}, "y must hold numbers"),
         ((rows, None), {}, "requires y"),
         ((rows, y), {"groups": y}, "groups and warm_start need"),
         ((rows, y), {"sample_rows": 0}, "whole number above 0"),
@@ -151,7 +152,7 @@ def test_mistakes_are_named(client):
             fit(RandomForestRegressor(2), *arguments, client, **given)
 
 
-def test_predictions_keep_the_index_and_skip_empty_partitions(client):
+def test_predictions_keep_the_index_and_skip_empty_partitions(client, tmp_path):
     model = RandomForestClassifier(5).fit(X, LABELS)
     new = X_NEW.set_axis(X_NEW.index + 7)
     lazy = of_parts(new[:100], new[:0], new[100:])
@@ -161,6 +162,7 @@ def test_predictions_keep_the_index_and_skip_empty_partitions(client):
     assert shares.columns.tolist() == list("abcd")
     np.testing.assert_array_equal(shares, model.predict_proba(new))
     assert model.n_jobs is None
+    client.compute(predict(model, lazy).to_frame().to_parquet(tmp_path, compute=False)).result()
 
 
 def test_predictions_are_lazy_but_their_columns_are_checked_at_once():

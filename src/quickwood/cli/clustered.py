@@ -22,7 +22,7 @@ from ..dask.fitting import fit_partitions
 from ..dask.growth import growing_on
 from ..files.columns import CATEGORIES, read_as_categories, read_each, without_words_for_gaps
 from ..files.conventions import Conventions
-from ..files.folders import TableFiles, as_one_table
+from ..files.folders import TableFiles
 from ..files.known import read_as
 from ..files.reading import CHUNK_CELLS, TableFile
 from ..inspection.evaluation import evaluate
@@ -56,7 +56,10 @@ def read_for_cluster(
             )
         files = TableFiles(options.data, file.conventions)
         sample = _draw_sample(cluster, files, options.seed)
-        data = read_dataset(files, as_one_table(sample.table), options, sample.n_rows)
+        try:
+            data = read_dataset(files, sample.table, options, sample.n_rows)
+        except ValueError as error:
+            raise ValueError(f"In a sample of {len(sample.table):,} rows: {error}") from None
         yield data, partial(_train, cluster, files, sample.lots.max())
 
 

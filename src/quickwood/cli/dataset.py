@@ -212,7 +212,7 @@ def _read_target(name: str, reading: Reading, task: str | None) -> tuple[Any, bo
             raise ValueError(f"--task regression needs numbers, but {name!r} holds {y[0]!r:.40}.")
         return y.astype(float), False
     if len(distinct) > min(MOST_CLASSES, max(len(y) / 2, LEAST_ROWS_FOR_IDS)):
-        advice = "Try --task regression" if reading.kind == NUMBERS else "Is it an id"
+        advice = "Try --task regression" if reading.kind == NUMBERS else "It may be an id"
         raise ValueError(
             f"The target {name!r} has {len(distinct):,} classes in {len(y):,} rows, too many to "
             f"learn. {reading.remark or advice}."

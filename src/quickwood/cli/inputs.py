@@ -10,7 +10,7 @@ import pandas as pd
 from ..files.cells import Cells, is_text
 from ..files.columns import read_as_categories, read_each
 from ..files.conventions import Conventions, key_of
-from ..files.folders import TableFiles
+from ..files.folders import TableFiles, implied_cells
 from ..files.known import read_as
 from ..files.reading import TableFile, find_name
 from ..table.column import Column
@@ -20,7 +20,9 @@ from ..table.values import NUMBER, TEXT
 def open_file(options: SimpleNamespace) -> TableFile:
     names = vars(options).keys() & {field.name for field in fields(Conventions)}
     how, (first, *others) = Conventions(**{n: vars(options)[n] for n in names}), options.data
-    return TableFiles(options.data, how) if others else TableFile(first, how)
+    return (
+        TableFiles(options.data, how) if others or implied_cells(first) else TableFile(first, how)
+    )
 
 
 def with_target(table: pd.DataFrame, target: str, how: Conventions) -> pd.DataFrame:

@@ -120,7 +120,8 @@ def _check_outputs(inputs: list[Path], outputs: list[Path]) -> None:
 def fit(**given: Any) -> None:
     """Learn to predict a column, and say how well that works.
 
-    The saved model learns from all rows, including any that were held out for the score.
+    The saved model learns from all rows, including any that were held out for the score. Only
+    of files too large for memory does that sample stay out.
 
     \b
     Examples:

@@ -3,21 +3,24 @@
 import math
 import pkgutil
 import sys
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from queue import Empty, SimpleQueue
 from typing import Any
 from uuid import uuid4
 from weakref import WeakSet
 
 import dask
-from distributed import Client, Future, KilledWorker, LocalCluster, as_completed
+from distributed import Client, Future, KilledWorker, LocalCluster
 
 import quickwood
 
 LOOPBACK = "127.0.0.1"
 FAN_IN = 8
-PATIENCE = 10  # seconds to wait for a first worker before saying so
+PATIENCE = 10  # seconds to wait before looking at the workers
+MOST_STALLS = 3
 
 
 class Cluster:
@@ -38,12 +41,13 @@ class Cluster:
         return {address: worker["nthreads"] for address, worker in self.find_workers().items()}
 
     def find_workers(self) -> dict[str, Any]:
-        try:
-            self.client.wait_for_workers(1, PATIENCE)
-        except TimeoutError:
-            print("quickwood: waiting for the cluster's first worker.", file=sys.stderr)
-            self.client.wait_for_workers(1)
-        return self.client.scheduler_info(n_workers=-1)["workers"]
+        """Wait for one, if need be. `Client.wait_for_workers` would not count a paused one."""
+        n_looks = 0
+        while not (workers := self.client.scheduler_info(n_workers=-1)["workers"]):
+            time.sleep(PATIENCE / 100)
+            if (n_looks := n_looks + 1) == 100:
+                print("quickwood: waiting for the cluster's first worker.", file=sys.stderr)
+        return workers
 
     def send(self, payload: Any) -> Future:
         """Give every worker a copy."""
@@ -56,7 +60,7 @@ class Cluster:
     def reduce(self, join: Callable[[list[Any]], Any], lazy: list[Any]) -> Any:
         while len(lazy) > 1:
             lazy = [delay(join, lazy[i : i + FAN_IN]) for i in range(0, len(lazy), FAN_IN)]
-        return self.compute(lazy)[0].result()
+        return self.result(self.compute(lazy)[0])
 
     def stream(
         self, work: Callable[..., Any], shared: Any, items: Iterable[Any], *rest: Any
@@ -67,14 +71,43 @@ class Cluster:
         for item in items:
             away.append(self.submit(work, sent, item, *rest))
             if len(away) > most_away:
-                yield away.popleft().result()
-        yield from (future.result() for future in away)
+                yield self.result(away.popleft())
+        yield from map(self.result, away)
 
     def submit(self, work: Callable[..., Any], *arguments: Any, near: Any = None) -> Future:
         """`near` is the worker to prefer. An idle one may still take the task over."""
         where = {} if near is None else {"workers": [near], "allow_other_workers": True}
         task = run_as, quickwood.__version__, work, *arguments
         return self._keep([self.client.submit(*task, key=_new_key(work), **where)])[0]
+
+    def result(self, future: Future) -> Any:
+        return next(self.results([future], lambda _: None))
+
+    def results(self, futures: list[Future], on_result: Callable[[Any], Any]) -> Iterator[Any]:
+        """In order. Each is fetched as soon as it is ready, which frees its worker's memory."""
+        done, ready = SimpleQueue[tuple[int, Future]](), dict[int, Any]()
+        for place, future in enumerate(futures):
+            future.add_done_callback(lambda future, place=place: done.put((place, future)))
+        for wanted in range(len(futures)):
+            while wanted not in ready:
+                place, future = self._wait_for(done)
+                ready[place] = future.result()
+                on_result(ready[place])
+                future.release()
+            yield ready.pop(wanted)
+
+    def _wait_for(self, done: SimpleQueue[Any]) -> Any:
+        """Dask pauses a worker that is short of memory, and would wait for it forever."""
+        n_stalls = 0
+        while n_stalls < MOST_STALLS:
+            with suppress(Empty):
+                return done.get(timeout=PATIENCE)
+            is_stalled = all(w["status"] == "paused" for w in self.find_workers().values())
+            n_stalls = n_stalls + 1 if is_stalled else 0
+        raise ChildProcessError(
+            "All workers are paused for lack of memory. Give each 1 GB or more, or use smaller "
+            "partitions."
+        )
 
     def _keep(self, futures: list[Future]) -> list[Future]:
         self.futures.update(futures)
@@ -103,18 +136,6 @@ def _new_key(work: Callable[..., Any]) -> str:
     return f"{work.__name__.strip('_')}-{uuid4().hex}"
 
 
-def results_in_order(futures: Iterable[Future], on_result: Callable[[Any], Any]) -> Iterator[Any]:
-    """Each is fetched as soon as it is ready, which frees its worker's memory."""
-    places, ready, n_given = {future: place for place, future in enumerate(futures)}, {}, 0
-    for future in as_completed(places, next(iter(places)).client.loop):
-        ready[places[future]] = future.result()
-        on_result(ready[places.pop(future)])
-        future.release()
-        while n_given in ready:
-            yield ready.pop(n_given)
-            n_given += 1
-
-
 @contextmanager
 def connect(client: Client | str | None) -> Iterator[Cluster]:
     """Leaving, as on Ctrl-C, cancels all work. Only a client that was opened here is closed."""
@@ -133,7 +154,8 @@ def connect(client: Client | str | None) -> Iterator[Cluster]:
                 "lack of memory. Use smaller partitions or samples, or larger workers."
             ) from error
         finally:
-            connected.cancel(list(cluster.futures))
+            for future in list(cluster.futures):  # Client.cancel can cost the client its other work
+                future.release()
 
 
 def start_local_cluster() -> LocalCluster:
@@ -145,6 +167,7 @@ def start_local_cluster() -> LocalCluster:
         host=LOOPBACK,
         scheduler_kwargs={"dashboard": False, "dashboard_address": anywhere},
         worker_dashboard_address=None,
+        silence_logs="CRITICAL",  # a task's error is raised here anyway
     )
 
 

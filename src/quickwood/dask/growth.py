@@ -17,7 +17,7 @@ from ..forest.forest import Forest
 from ..kernels.language.memory import Array
 from ..learn.growth import START_GROWTH, Growth, Plan
 from ..progress import progress_bar
-from .cluster import Cluster, results_in_order
+from .cluster import Cluster
 
 TASK_ROWS = 2**20  # rows x trees: long enough to hide the scheduler, short enough to share evenly
 TASKS_A_THREAD = 4
@@ -111,7 +111,7 @@ class ClusterGrowth:
                 self.sent = self.sent or cluster.send(self.lodged)
                 rest, workers = seeds[n_done:], cluster.count_threads()
                 tasks = spread(cluster, Lodged.grow, self.sent, rest, bag_size, workers)
-                for batch in results_in_order(tasks, lambda grown: bar.update(len(grown))):
+                for batch in cluster.results(tasks, lambda grown: bar.update(len(grown))):
                     n_done += len(batch)
                     yield batch
                 return

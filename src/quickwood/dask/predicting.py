@@ -75,11 +75,12 @@ def _answer(X: Any, model: Any, method: str, output: int | None) -> Any:
     """An empty partition gets the shape and type that one row of gaps would."""
     rows = X if X.shape[0] else np.full((1, model.n_features_in_), np.nan)
     found = getattr(model, method)(rows)
-    answers = (found if output is None else found[output])[: X.shape[0]]
+    answers = found if output is None else found[output]
     if not isinstance(X, pd.DataFrame):
-        return answers
+        return answers[: X.shape[0]]
     if answers.ndim == 1:
-        return pd.Series(answers, X.index, name="prediction")
-    if method == "predict_proba":
-        return pd.DataFrame(answers, X.index, model._classes_by_output()[output or 0])
-    return pd.DataFrame(answers.reshape(len(X), np.prod(answers.shape[1:])), X.index)
+        table = pd.Series(answers, name="prediction")
+    else:
+        names = model._classes_by_output()[output or 0] if method == "predict_proba" else None
+        table = pd.DataFrame(answers.reshape(len(answers), -1), columns=names)
+    return table.iloc[: len(X)].set_axis(X.index)

@@ -22,7 +22,7 @@ from ..table.schema import MAX_ROWS
 from ..table.targets import Targets, as_columns
 from ..table.training import TrainingSet
 from ..table.weights import combine_weights, read_weights
-from .cluster import Cluster, delay, results_in_order
+from .cluster import Cluster, delay
 from .growth import Lodged, spread
 from .partitions import Rows
 from .survey import Survey
@@ -107,7 +107,7 @@ class Samples:
         self.hands = [dealt[number :: len(used)] for number in used]
 
     def probe(self) -> TrainingSet:
-        return self.cluster.submit(Sample.probe, self._gather(0, None)).result()
+        return self.cluster.result(self.cluster.submit(Sample.probe, self._gather(0, None)))
 
     def grow(self, seeds: Array, n_before: int, bar: Any) -> Iterator[Part]:
         """Tree i learns from sample i, counting round. A worker has one sample at a time."""
@@ -121,7 +121,9 @@ class Samples:
                 own = seeds[turns == number]
                 tasks += spread(self.cluster, Sample.grow_part, sample, own, self.size, team)
             del sample  # so that its worker lets go of it after the last tree
-            for part in results_in_order(tasks, lambda part: bar.update(len(part.fitted.forest))):
+            for part in self.cluster.results(
+                tasks, lambda part: bar.update(len(part.fitted.forest))
+            ):
                 self._require_room(part.fitted, n_before + len(seeds))
                 yield part
 

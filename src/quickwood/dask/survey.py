@@ -7,7 +7,7 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.utils import get_tags
 
 from ..kernels.language.memory import Array
 from ..table.cells import Table
@@ -16,7 +16,7 @@ from ..table.column import WORDS
 from ..table.containers import open_table
 from ..table.inference import describe_columns, survey_table
 from ..table.schema import Schema
-from ..table.targets import read_labels
+from ..table.targets import read_labels, read_values
 from ..table.values import NUMBER, read_value
 from ..table.weights import read_weights
 from .cluster import Cluster, delay
@@ -39,7 +39,7 @@ class Survey(NamedTuple):
 
 
 def survey(cluster: Cluster, model: Any, partitions: list[Any]) -> Survey:
-    how = model.categorical_features, is_classifier(model)
+    how = model.categorical_features, get_tags(model).estimator_type
     found = [delay(_survey_partition, *each, *how) for each in enumerate(partitions)]
     if (whole := cluster.reduce(_join, found)) is None:
         raise ValueError("X has no rows: every partition is empty.")
@@ -51,7 +51,7 @@ def _survey_partition(number: int, partition: Iterable[Rows], *how: Any) -> Surv
     return whole and whole._replace(most_rows=whole.n_rows)
 
 
-def _survey_rows(number: int, rows: Rows, categorical_features: Any, has_classes: bool) -> Survey:
+def _survey_rows(number: int, rows: Rows, categorical_features: Any, task: str | None) -> Survey:
     X, y, weights = rows
     n_rows = X.shape[0]
     table = open_table(X)
@@ -62,7 +62,8 @@ def _survey_rows(number: int, rows: Rows, categorical_features: Any, has_classes
             censuses[index] = Census.of_measures(NUMBER, table.numbers([index], np.float64)[:, 0])
         elif censuses[index].is_ordered:
             censuses[index] = _in_declared_order(censuses[index], table, index)
-    classes = read_labels(y, n_rows).classes if has_classes else None
+    read = {"classifier": read_labels, "regressor": read_values}.get(task or "")
+    classes = read(y, n_rows).classes if read else None
     is_narrow = all(map(table.is_narrow, range(table.shape[1])))
     return Survey(number, n_rows, n_rows, plain, censuses, classes, 4 if is_narrow else 8)
 

@@ -3,10 +3,13 @@
 import glob
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 import pandas as pd
@@ -55,16 +58,16 @@ class TableFiles(TableFile):
     def __init__(self, paths: list[Path], conventions: Conventions) -> None:
         self.paths = [path.absolute() for path in paths]
         super().__init__(Path(os.path.commonpath(self.paths)), conventions)
+        self.implied = dict(zip(self.paths, map(implied_cells, paths), strict=True))
+        self.types = _common_types(paths)
 
     @property
     def name(self) -> str:
-        return f"{len(self.paths):,} files in {self.path.name}"
+        count = len(self.paths)
+        return f"{count:,} files in {self.path.name}" if count > 1 else self.path.name
 
     def name_of(self, path: Path) -> str:
         return str(path.relative_to(self.path)) if path != self.path else path.name
-
-    def whole(self) -> pd.DataFrame:
-        return as_one_table(super().whole())
 
     def chunks(self, n_cells: int) -> Iterator[pd.DataFrame]:
         last = 0
@@ -94,21 +97,43 @@ class TableFiles(TableFile):
         return {key_of(name): name for name in next(self._read(self.paths[0], 2**12))}
 
     def _read(self, path: Path, n_cells: int) -> Iterator[pd.DataFrame]:
-        """A folder such as year=2024 stands for a column."""
-        pairs = (
-            part.split("=", 1) for part in Path(self.name_of(path)).parent.parts if "=" in part
-        )
-        implied = {name: unquote(value).replace(NO_VALUE, "") for name, value in pairs}
         for chunk in TableFile(path, replace(self.conventions)).chunks(n_cells):
-            added = {
-                n: pd.Series(v, chunk.index, object) for n, v in implied.items() if n not in chunk
-            }
-            yield without_padding(chunk).assign(**added)
+            implied = {name: cell for name, cell in self.implied[path].items() if name not in chunk}
+            columns = {name: self._in_common_type(chunk[name]) for name in without_padding(chunk)}
+            yield pd.DataFrame(
+                columns | {n: pd.Series(c, chunk.index, object) for n, c in implied.items()}
+            )
+
+    def _in_common_type(self, column: pd.Series) -> pd.Series:
+        """Where the files' types do not go together, a column counts as text."""
+        if not isinstance(column.dtype, pd.ArrowDtype):
+            return column
+        common = self.types.get(key_of(column.name))
+        return column.astype(common) if common else column.astype("str").fillna("").astype(object)
 
 
-def as_one_table(table: pd.DataFrame) -> pd.DataFrame:
-    """Where the files' types differ, a column counts as text."""
-    return table.fillna({name: "" for name, dtype in table.dtypes.items() if dtype == "object"})
+def implied_cells(path: Path) -> dict[str, str]:
+    """A folder such as year=2024 stands for a column."""
+    pairs = (part.split("=", 1) for part in path.parent.parts if "=" in part)
+    return {name: unquote(value).replace(NO_VALUE, "") for name, value in pairs}
+
+
+def _common_types(paths: list[Path]) -> dict[str, Any]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    found, common = defaultdict[str, set[Any]](set), {}
+    for path in paths if all(path.suffix.lower() in PARQUET for path in paths) else ():
+        with naming_faults(path):
+            for field in pq.read_schema(path):
+                found[key_of(field.name)].add(field.type)
+    for key, types in found.items():
+        with suppress(pa.ArrowException):
+            schemas = [pa.schema({"": each}) for each in types]
+            common[key] = pd.ArrowDtype(
+                pa.unify_schemas(schemas, promote_options="permissive")[0].type
+            )
+    return common
 
 
 def bytes_to_fit(paths: list[Path]) -> int:

@@ -11,6 +11,7 @@ from .conventions import AmbiguityError, Conventions
 
 SPACES = "'\u2019 "
 CURRENCY = " ?[$€£¥₹] ?"
+MIXED_SHARE = 0.1  # fewer texts with the other mark are slips, whose rows will be named
 TRUTHS = {"true": 1.0, "false": 0.0}
 
 
@@ -28,6 +29,10 @@ def read_numbers(texts: pd.Series, how: Conventions) -> Array:
     if np.array_equal(readings["."], readings[","], equal_nan=True):
         return readings["."]
     counts = {mark: np.count_nonzero(~np.isnan(numbers)) for mark, numbers in readings.items()}
+    only = {a: texts[np.isnan(readings[b]) & ~np.isnan(readings[a])] for a, b in (".,", ",.")}
+    if min(map(len, only.values())) > MIXED_SHARE * len(texts):  # as from files of two countries
+        examples = " and ".join(repr(each.iloc[0]) for each in only.values())
+        raise ValueError(f"it mixes decimal marks, as in {examples}. Save all with the same one")
     if counts["."] != counts[","]:
         mark = max(counts, key=counts.__getitem__)
         how.seen_decimal = how.seen_decimal or (mark if 2 * counts[mark] > len(texts) else None)

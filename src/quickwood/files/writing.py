@@ -87,7 +87,7 @@ def _write_parquet(chunks: Chunks, path: Path) -> None:
             table = pa.Table.from_pandas(chunk.astype(texts), preserve_index=False)
             table = table.replace_schema_metadata()
             writer = writer or pq.ParquetWriter(path, table.schema)
-            writer.write_table(table.cast(writer.schema))
+            writer.write_table(table)
     finally:
         if writer:
             writer.close()

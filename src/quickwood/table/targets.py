@@ -107,7 +107,12 @@ def looks_like_classes(y: Array) -> bool:
 
 
 def read_values(y: Any, n_rows: int) -> Targets:
-    columns = as_columns(y, n_rows, np.float64)
+    try:
+        columns = as_columns(y, n_rows, np.float64)
+    except ValueError as error:
+        if not str(error).startswith("could not convert"):
+            raise
+        raise ValueError(f"y must hold numbers ({error}). For classes, use a classifier.") from None
     if max(columns.max(), -columns.min()) > MAX_TARGET:
         raise ValueError(f"y has a value beyond {MAX_TARGET:g}, too large to average. Rescale y.")
     return Targets(columns)

@@ -19,6 +19,7 @@ from ..files.columns import (
     without_words_for_gaps,
 )
 from ..files.conventions import Conventions, key_of
+from ..files.numbers import has_fractions
 from ..files.reading import TableFile, find_name
 from ..inspection.text import tabulate
 from ..table.targets import looks_like_classes
@@ -115,7 +116,7 @@ def _describe(reading: Reading) -> dict[str, Any]:
     return {
         "used": True,
         "kind": reading.kind,
-        "missing": int(reading.values.isna().sum()),
+        "missing": int(pd.isna(reading.values.array).sum()),
         **levels,
         **remark,
     }
@@ -162,14 +163,23 @@ def read_dataset(
     if outcome is None or target is None:
         return Dataset(file, table, n_rows, readings, left_out)
     has_target = outcome.values.notna().to_numpy()
-    readings = {name: r._replace(values=r.values[has_target]) for name, r in readings.items()}
+    if not has_target.all():
+        readings = {name: r._replace(values=r.values[has_target]) for name, r in readings.items()}
     outcome = outcome._replace(values=outcome.values[has_target])
     y, is_classification = _read_target(target, outcome, options.task)
     return Dataset(file, table, n_rows, readings, left_out, target, y, is_classification)
 
 
+def is_a_measure(column: pd.Series) -> bool:
+    """Whether its first rows show fractions that vary, which makes it no id and no constant."""
+    first = column.to_numpy()[:GLANCE] if column.dtype == float else np.zeros(0)
+    return has_fractions(first) and bool(np.nanmin(first) < np.nanmax(first))
+
+
 def _reason_to_leave_out(name: str, reading: Reading, sampled_share: float) -> str | None:
-    values, n_present = reading.values, int(reading.values.notna().sum())
+    if is_a_measure(values := reading.values):
+        return None
+    n_present = int(values.notna().sum())
     if not n_present:
         return "empty"
     if 1 < values[:GLANCE].nunique() < values[:GLANCE].count() / 2:

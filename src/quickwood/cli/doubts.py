@@ -9,7 +9,7 @@ from ..inspection.evaluation import evaluate
 from ..inspection.importances import Importances
 from ..inspection.scores import Evaluation
 from ..kernels.language.memory import Array
-from .dataset import ID_NAME, Dataset
+from .dataset import ID_NAME, Dataset, is_a_measure
 from .training import Trained
 
 MOST_ROWS, N_SUSPECTS, N_TREES = 5000, 3, 20
@@ -40,8 +40,8 @@ def _duplicates(data: Dataset) -> list[str]:
         keys = pd.factorize(keys * (codes.max(initial=0) + 1) + codes)[0]
         has_twin = np.bincount(keys)[keys] > 1
         rows, keys = rows[has_twin], keys[has_twin]
-    if not len(rows):
-        return []
+        if not len(rows):
+            return []
     first, second = map(data.file.conventions.name_row, data.X.index[rows[keys == keys[0]][:2]])
     return [
         f"{len(rows) - len(np.unique(keys)):,} row(s) duplicate another in every column used, as "
@@ -55,7 +55,7 @@ def _repeated_ids(data: Dataset) -> list[str]:
     doubts = []
     for name, column in [*data.X.items(), *data.table.loc[data.X.index, unused].items()]:
         kind = column.dtype.kind
-        if kind in "bMm" or (kind == "f" and (column.dropna()[:100] % 1).any()):
+        if kind in "bMm" or is_a_measure(column):
             continue  # truths, times and fractions are no ids
         is_ordered = kind in "iuf"
         codes, distinct = pd.factorize(column, sort=is_ordered)

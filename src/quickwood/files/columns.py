@@ -9,7 +9,7 @@ import pandas as pd
 from .cells import Cells, is_text
 from .conventions import AmbiguityError, Conventions
 from .dates import COMPACT, read_dates
-from .numbers import TRUTHS, read_numbers
+from .numbers import TRUTHS, read_clean_column, read_numbers
 
 NUMBERS, TRUE_OR_FALSE, DATES, CATEGORIES = "numbers", "true or false", "dates", "categories"
 STRAY_SHARE = 0.1  # of a column's cells: up to this many that do not fit are taken for slips
@@ -41,6 +41,8 @@ def infer_column(column: pd.Series, how: Conventions) -> Reading:
             return Reading(column.astype(float), NUMBERS)  # with one kind of gap: NaN
         kinds = {"i": NUMBERS, "u": NUMBERS, "b": TRUE_OR_FALSE, "M": DATES, "m": "durations"}
         return Reading(column, kinds.get(column.dtype.kind, CATEGORIES))
+    if (numbers := read_clean_column(column, how)) is not None:
+        return Reading(numbers, NUMBERS)
     cells = Cells(column, how)
     is_word = cells.is_word_for_gap
     texts, n_cells = cells.texts[~is_word], cells.counts[~is_word].sum()

@@ -14,7 +14,7 @@ from .cells import Cells, is_text, spells_a_gap, tidy
 from .columns import DATES, NUMBERS, infer_column
 from .conventions import WORDS_FOR_MISSING, Conventions, key_of
 from .dates import read_dates
-from .numbers import read_numbers
+from .numbers import read_clean_column, read_numbers
 
 
 def read_as(column: pd.Series, known: Column, how: Conventions) -> pd.Series:
@@ -26,6 +26,8 @@ def read_as(column: pd.Series, known: Column, how: Conventions) -> pd.Series:
         return infer_column(column, how).values
     if known.kind == values.MISSING:
         return column
+    if known.kind == values.NUMBER and (clean := read_clean_column(column, how)) is not None:
+        return clean
     cells = Cells(column, how)
     if known.kind == values.NUMBER:
         numbers = read_numbers(cells.texts, how)

@@ -12,17 +12,45 @@ from .conventions import AmbiguityError, Conventions
 SPACES = "'\u2019 "
 CURRENCY = " ?[$€£¥₹] ?"
 MIXED_SHARE = 0.1  # fewer texts with the other mark are slips, whose rows will be named
+CODE = re.compile(r"(?<![\d.])0\d|\d{8}")  # a leading zero, or a date such as 20240131
+SHORT = 10_000  # rows; in more, it pays to read each distinct text only once
 TRUTHS = {"true": 1.0, "false": 0.0}
+
+
+def read_clean_column(column: pd.Series, how: Conventions) -> pd.Series | None:
+    """A short cut for a column that can only be numbers. It saves milliseconds, which add up in a
+    table of thousands of columns."""
+    cells = column.to_numpy(object)
+    if how.missing or len(cells) > SHORT or column.dtype != object:
+        return None
+    numbers = _read_as_python_does(np.where((cells == "") | (cells == "NA"), "nan", cells), how)
+    if numbers is None or np.isinf(numbers).any() or np.isnan(numbers).all():
+        return None
+    could_be_codes = not has_fractions(numbers) and CODE.search(" ".join(cells))
+    return None if could_be_codes else pd.Series(numbers, column.index)
+
+
+def has_fractions(numbers: Array) -> bool:
+    return bool((np.trunc(numbers) != numbers)[np.isfinite(numbers)].any())
+
+
+def _expects_point(how: Conventions) -> bool:
+    return how.decimal == "." or (how.decimal is None and how.delimiter != ";")
+
+
+def _read_as_python_does(texts: Array, how: Conventions) -> Array | None:
+    with suppress(ValueError):
+        numbers, joined = texts.astype(float), "".join(texts.tolist())
+        if "_" not in joined and (_expects_point(how) or "." not in joined):
+            how.seen_decimal = how.seen_decimal or ("." if "." in joined else None)
+            return numbers
+    return None
 
 
 def read_numbers(texts: pd.Series, how: Conventions) -> Array:
     """NaN for a text that is no number."""
-    expects_point = how.decimal == "." or (how.decimal is None and how.delimiter != ";")
-    with suppress(ValueError):  # the quick way, for a column that Python can read as it is
-        numbers, joined = texts.to_numpy(object).astype(float), "".join(texts.tolist())
-        if "_" not in joined and (expects_point or "." not in joined):
-            how.seen_decimal = how.seen_decimal or ("." if "." in joined else None)
-            return numbers
+    if (numbers := _read_as_python_does(texts.to_numpy(object), how)) is not None:
+        return numbers
     if how.decimal:
         return _parse(texts, how.decimal)
     readings = {mark: _parse(texts, mark) for mark in ".,"}
@@ -37,7 +65,7 @@ def read_numbers(texts: pd.Series, how: Conventions) -> Array:
         mark = max(counts, key=counts.__getitem__)
         how.seen_decimal = how.seen_decimal or (mark if 2 * counts[mark] > len(texts) else None)
         return readings[mark]
-    if how.seen_decimal or (expects_point and not texts.str.contains(",").any()):
+    if how.seen_decimal or (_expects_point(how) and not texts.str.contains(",").any()):
         return readings[how.seen_decimal or "."]
     example = texts[(readings["."] != readings[","]) & ~np.isnan(readings["."])].iloc[0]
     raise AmbiguityError(

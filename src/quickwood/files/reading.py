@@ -164,6 +164,8 @@ def _tidied(cells: pd.DataFrame, header: list[str]) -> pd.DataFrame:
     # In a table of one column, an empty row is a missing value.
     empty, copies = cells.index if len(header) > 1 else cells.index[:0], cells.index
     for (_, column), name in zip(cells.items(), header, strict=True):
+        if not len(empty) + len(copies):
+            break
         if len(empty):
             empty = empty[[not cell.strip() for cell in column[empty].tolist()]]
         if len(copies):

@@ -58,7 +58,7 @@ SHAPES = {
     "two-valued": Shape(two_valued, (2000, 100), (100_000, 200)),
     "ties": Shape(tied),
     "noise": Shape(partial(plain, noise=1e9)),
-    "1,000 classes": Shape(partial(plain, n_classes=1000), (3000, 20), (30_000, 20)),
+    "1,000 classes": Shape(partial(plain, n_classes=1000), (3000, 20), (12_000, 20)),
     "rare class": Shape(rare, large=(500_000, 20)),
     "depth 4": Shape(plain, large=(500_000, 20), parameters={"max_depth": 4}),
     "leaves of 100": Shape(partial(plain, n_classes=0), parameters={"min_samples_leaf": 100}),

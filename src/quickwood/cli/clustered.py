@@ -4,7 +4,7 @@ Then a random sample of the rows comes here. It decides how columns are read, an
 """
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -33,11 +33,9 @@ from ..workflows.families import Rows
 from .dataset import Dataset, read_dataset
 from .holdout import Holdout
 from .inputs import with_target
-from .training import Check, Trained, decide, find_positive, leave_notes, new_forest, train
+from .training import Check, Learn, Trained, decide, find_positive, leave_notes, new_forest, train
 
 MOST_ROWS, MOST_CELLS, MOST_SHARE = 100_000, 2**22, 0.1  # of the sample
-
-Learn = Callable[[Dataset, SimpleNamespace], Trained]
 
 
 @contextmanager

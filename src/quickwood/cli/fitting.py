@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -20,7 +20,7 @@ from .dataset import Dataset, read_dataset
 from .doubts import find_doubts
 from .inputs import open_file
 from .printing import say
-from .training import Trained, train
+from .training import Learn, Trained, train
 
 SURELY_FITS = 2**30  # bytes
 N_TOP = 10
@@ -29,18 +29,20 @@ OUT_OF_BAG = "out_of_bag"
 
 
 def fit(options: SimpleNamespace) -> None:
-    file, n_bytes = open_file(options), bytes_to_fit(options.data)
-    if options.scheduler or (n_bytes > SURELY_FITS and n_bytes > _memory_here()):
-        from .clustered import read_for_cluster
-
-        reading = read_for_cluster(file, n_bytes, options)
-    else:
-        reading = nullcontext((read_dataset(file, file.whole(), options), train))  # type: ignore[assignment]
-    with reading as (data, learn):
+    with _read(options) as (data, learn):
         if not options.as_json:
             click.echo(f"{data.summary()}\n\n{_describe_task(data, options)}")
         trained = learn(data, options)
     _conclude(data, trained, options)
+
+
+def _read(options: SimpleNamespace) -> AbstractContextManager[tuple[Dataset, Learn]]:
+    file, n_bytes = open_file(options), bytes_to_fit(options.data)
+    if options.scheduler or (n_bytes > SURELY_FITS and n_bytes > _memory_here()):
+        from .clustered import read_for_cluster
+
+        return read_for_cluster(file, n_bytes, options)
+    return nullcontext((read_dataset(file, file.whole(), options), train))
 
 
 def _memory_here() -> int:

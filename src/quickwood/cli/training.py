@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -35,6 +36,9 @@ class Trained:
     positive: Any
     tuned: dict[str, Any]
     checks: list[Check]  # the one to trust comes first
+
+
+Learn = Callable[[Dataset, SimpleNamespace], Trained]
 
 
 def train(data: Dataset, options: SimpleNamespace) -> Trained:

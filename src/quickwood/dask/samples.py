@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterable, Iterator
+from itertools import product
 from typing import Any, NamedTuple
 
 import dask
@@ -33,7 +34,7 @@ IDLE_BYTES, LEAST_SHARE = 350 * 10**6, 0.1  # what Python and its libraries take
 RANK_BYTES, ROW_BYTES, THREAD_ROW_BYTES = 4, 40, 100  # rows have targets, and a tree with buffers
 PROBE_ROWS, PROBE_CELLS, LEAST_PROBE_ROWS = 20_000, 2**22, 1000
 MOST_DRAWS_A_ROW = 5  # which reach 99% of a sample
-HANDS_A_SAMPLE = 2  # what one task deals is at most this many times smaller than a sample
+DEALT_SHARE = 0.5  # of a sample's size: the most that one task deals
 
 
 def rows_that_fit(memory: float, n_threads: int, n_columns: int, item_size: int) -> int:
@@ -92,17 +93,12 @@ class Samples:
         self.size = -(-found.n_rows // self.count)
         n_trees = MOST_TREES if isinstance(model.n_estimators, str) else model.n_estimators
         used = range(min(self.count, n_trees))
-        # A file that is too large for that is read several times.
-        step = max(1, fitting * self.count // (HANDS_A_SAMPLE * found.most_rows))
-        shared = dask.delayed(copy.copy(model).set_params(n_jobs=1), traverse=False)
-        hands = [
-            hand
-            for place, partition in enumerate(partitions)
-            for some in (used[first : first + step] for first in used[::step])
-            for hand in delay(
-                _deal, partition, shared, self.count, some, place, n_results=len(some)
-            )
-        ]
+        # A file that holds more than one task may deal is read several times.
+        step = max(1, int(DEALT_SHARE * fitting * self.count / found.most_rows))
+        shared, hands = dask.delayed(copy.copy(model).set_params(n_jobs=1), traverse=False), []
+        for (place, partition), first in product(enumerate(partitions), used[::step]):
+            some = used[first : first + step]
+            hands += delay(_deal, partition, shared, self.count, some, place, n_results=len(some))
         self.model, *dealt = cluster.compute([shared, *hands])
         self.hands = [dealt[number :: len(used)] for number in used]
 
@@ -121,9 +117,8 @@ class Samples:
                 own = seeds[turns == number]
                 tasks += spread(self.cluster, Sample.grow_part, sample, own, self.size, team)
             del sample  # so that its worker lets go of it after the last tree
-            for part in self.cluster.results(
-                tasks, lambda part: bar.update(len(part.fitted.forest))
-            ):
+            parts = self.cluster.results(tasks, lambda part: bar.update(len(part.fitted.forest)))
+            for part in parts:
                 self._require_room(part.fitted, n_before + len(seeds))
                 yield part
 

@@ -26,7 +26,7 @@ from .language.vectors import (
     where,
 )
 from .sort import ROW_BITS, ROW_MASK
-from .tree import FLAG_BITS, ON_LEVELS, Share, TreeNode
+from .tree import FLAG_BITS, MISSING_GOES_RIGHT, ON_LEVELS, Share, TreeNode
 
 WALKER_BITS = 8
 WALKERS = 2**WALKER_BITS
@@ -36,7 +36,7 @@ MAX_NODES_AT_ONCE = 2**31
 MAX_PLACES_AT_ONCE = 2**23
 PLACES_SHIFT = ROW_BITS + WALKER_BITS
 BAGS_AT_ONCE = 64
-CACHED_NODES = 2**15
+CACHED_NODES = 2**15  # in a larger tree, it pays to fetch nodes ahead
 IDLE_SHARE = 5  # walkers are taken off the list once more than one in this many have arrived
 
 
@@ -83,7 +83,8 @@ def goes_right(
         x = where(is_level, convert(past, np.float64), x)
         threshold = where(is_level, -0.5, threshold)
     # One comparison decides, since joining the masks of several is slow without AVX-512.
-    x = where(index << 63 < 0, x, maximum(x, -np.inf))
+    # NaN fails it and goes right, unless `maximum` has replaced it.
+    x = where(index & MISSING_GOES_RIGHT > 0, x, maximum(x, -np.inf))
     return ~(x <= threshold)
 
 
@@ -119,10 +120,8 @@ def walk(
     nodes, places = trees.nodes[trees.node_starts[tree] :], trees.places[trees.place_starts[tree] :]
     values, splits, cells, arrived = on_stack(ROOM), on_stack(ROOM), on_stack(ROOM), on_stack(ROOM)
     n_arrived, row_mask, width = 0, (1 << row_bits) - 1 & ROW_MASK, trees.n_features & ROW_MASK
-    is_cold = (
-        trees.node_starts[tree + 1] - trees.node_starts[tree] > CACHED_NODES
-        or row_bits < WALKER_BITS
-    )
+    n_nodes = trees.node_starts[tree + 1] - trees.node_starts[tree]
+    is_cold = n_nodes > CACHED_NODES or row_bits < WALKER_BITS
     # In several short loops, the CPU can overlap more waits than in one long one.
     while count:
         store(walkers, count, splat(walkers[0]))
@@ -236,9 +235,8 @@ def visit_leaves(
             if form != LEAVES:
                 walk(trees, first_tree, block, form == SINGLE, row_bits, walkers, count, leaves)
             if task <= ADD and group == 1 and form != LEAVES:
-                add_answers(
-                    trees, first_tree, leaves, count, totals[first_row * trees.n_channels :]
-                )
+                own = totals[first_row * trees.n_channels :]
+                add_answers(trees, first_tree, leaves, count, own)
                 continue
             for i in range(count):
                 tree = first_tree + (numbers[i] >> row_bits)

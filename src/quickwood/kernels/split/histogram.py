@@ -46,8 +46,8 @@ CELLS_STRIDE = BLOCK + LANES
 # Of binning a row and of starting a sum, as multiples of adding a row to that sum.
 BIN_COST, SUM_COST = 7, 48
 QUAD_ROOM = QUAD * LANES
-ONE_ROW = 2.0**26
-COPIES, COPY_COST = 4, 4
+ONE_ROW = 2.0**26  # what a row adds to its weight, if both are summed at once
+COPIES, COPY_COST = 4, 4  # of the cells, which pay from so many rows for each cell
 
 
 class Histogram(Struct):
@@ -133,13 +133,8 @@ def bin_residuals(histogram: Histogram, node: Node, n_binned: int, channel: int)
         find_cells(histogram, node, n_binned, begin, end, 0)
         for row in strides(begin, end):
             weight, residual = load(node.weights, row), load(node.planes[channel].amounts, row)
-            store_quads(
-                quads,
-                weight + histogram.row_mark,
-                residual,
-                load(node.losses, row),
-                absolute(residual),
-            )
+            marked = weight + histogram.row_mark
+            store_quads(quads, marked, residual, load(node.losses, row), absolute(residual))
             for i in range(n_binned):
                 cells = histogram.cells[i * CELLS_STRIDE + row - begin :]
                 scatter_add_quads(histogram.quads, cells, quads)
@@ -195,6 +190,31 @@ def accumulate(node: Node, begin: int, end: int) -> None:
             carried += splat_last(within)
 
 
+@inline
+def fill_cells(histogram: Histogram, node: Node, n_binned: int, size: int, capacity: int) -> None:
+    """Give each cell of the binned draws the sums of its own rows."""
+    # Rows of one value would wait for each other, so in a large node they fill separate copies.
+    is_large = node.count * n_binned > COPY_COST * size * node.n_channels
+    has_copies = node.by_class and is_large and COPIES * size <= capacity
+    histogram.copy_stride = size * has_copies
+    if node.by_class or node.counts_rows:
+        clear(node, 0, COPIES * size if has_copies else size)
+    # Whole weights leave room in a float for the rows to be counted in the same addition.
+    counts_along = node.counts_rows & holds_integers(node, WEIGHT) & (node.weight < ONE_ROW)
+    histogram.row_mark = ONE_ROW * counts_along
+    if node.by_class and n_binned:
+        bin_amounts(histogram, node, n_binned, node.weights, node.label_sums, node.stride)
+    for channel in range(1, 1 if node.by_class or not n_binned else node.n_channels + 1):
+        bin_residuals(histogram, node, n_binned, channel)
+        unpack_quads(histogram, node, channel, size)
+    if node.counts_rows and n_binned and not counts_along:
+        bin_amounts(histogram, node, n_binned, node.ones, node.count_sums, 0)
+    if has_copies:
+        merge_copies(node, size)
+    if counts_along and n_binned:
+        take_out_counts(node, size)
+
+
 @helper
 def tally_histograms(
     table: Candidates, histogram: Histogram, node: Node, draws: Records[Draw], first: int, end: int
@@ -214,27 +234,7 @@ def tally_histograms(
             store(table.keys, size + i, make_keys(last, offsets, first_lanes(draw.n_cells - 1 - i)))
         last, size = last + 1, size + padded(draw.n_cells)
     table.size = size
-
-    # Rows of one value would wait for each other, so in a large node they fill separate copies.
-    is_large = node.count * n_binned > COPY_COST * size * node.n_channels
-    has_copies = node.by_class and is_large and COPIES * size <= table.capacity
-    histogram.copy_stride = size * has_copies
-    if node.by_class or node.counts_rows:
-        clear(node, 0, COPIES * size if has_copies else size)
-    # Whole weights leave room in a float for the rows to be counted in the same addition.
-    counts_along = node.counts_rows & holds_integers(node, WEIGHT) & (node.weight < ONE_ROW)
-    histogram.row_mark = ONE_ROW * counts_along
-    if node.by_class and n_binned:
-        bin_amounts(histogram, node, n_binned, node.weights, node.label_sums, node.stride)
-    for channel in range(1, 1 if node.by_class or not n_binned else node.n_channels + 1):
-        bin_residuals(histogram, node, n_binned, channel)
-        unpack_quads(histogram, node, channel, size)
-    if node.counts_rows and n_binned and not counts_along:
-        bin_amounts(histogram, node, n_binned, node.ones, node.count_sums, 0)
-    if has_copies:
-        merge_copies(node, size)
-    if counts_along and n_binned:
-        take_out_counts(node, size)
+    fill_cells(histogram, node, n_binned, size, table.capacity)
     for i in range(first, last):
         draw = draws[i]
         if has_few_ranks(draw, node):

@@ -67,7 +67,7 @@ def fill_the_disk():
 def run_out_of_memory():
     model = RandomForestRegressor(2, n_jobs=2).fit(X, X[:, 0])
     before = model.predict(X[:99])
-    for room in 2**22, 2**23, 2**24, 2**25, 2**28:  # with none, Python itself hangs on a new thread
+    for room in 2**26, 2**28:  # with next to none, Python itself may hang or abort
         cap = psutil.Process().memory_info().vms + room
         resource.setrlimit(resource.RLIMIT_AS, (cap, resource.RLIM_INFINITY))
         with pytest.raises(MemoryError) as caught:

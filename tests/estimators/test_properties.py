@@ -101,7 +101,8 @@ def check_containers(model, X, y, weights, answers):
 def check_exports(model, X, answers):
     kind, encoded = type(model).__name__, model.encode(X)
     rows = (encoded.toarray() if issparse(X) else encoded).astype(np.float32)
-    if kind in COUNTERPARTS and model.categorical_features is None:
+    refuses_gaps = kind.startswith("ExtraTree") and model.splitter == "best"  # scikit-learn 1.9
+    if kind in COUNTERPARTS and model.categorical_features is None and not refuses_gaps:
         np.testing.assert_allclose(
             answers_of(quickwood.to_sklearn(model), rows), answers, atol=1e-9
         )

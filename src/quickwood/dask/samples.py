@@ -98,7 +98,8 @@ class Samples:
         shared, hands = dask.delayed(copy.copy(model).set_params(n_jobs=1), traverse=False), []
         for (place, partition), first in product(enumerate(partitions), used[::step]):
             some = used[first : first + step]
-            hands += delay(_deal, partition, shared, self.count, some, place, n_results=len(some))
+            pieces = delay(_deal, partition, shared, self.count, some, place, n_results=len(some))
+            hands.extend(pieces)
         self.model, *dealt = cluster.compute([shared, *hands])
         self.hands = [dealt[number :: len(used)] for number in used]
 

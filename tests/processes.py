@@ -14,8 +14,8 @@ TESTS = Path(__file__).parent
 
 @contextmanager
 def ctrl_c_once(is_time):
-    """Expect the block to be interrupted. Python drops a Ctrl-C that lands in a finalizer, so it
-    is pressed again if need be, as a user would."""
+    """Expect the block to be interrupted. Python drops a Ctrl-C that lands in a finalizer, so
+    garbage waits, and the key is pressed again if need be."""
 
     def press():
         while not is_over.wait(0.5):
@@ -25,13 +25,14 @@ def ctrl_c_once(is_time):
 
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts deaf to it
     is_over = threading.Event()
-    gc.collect()
+    gc.disable()
     threading.Thread(target=press, daemon=True).start()
     try:
         with pytest.raises(KeyboardInterrupt):
             yield
     finally:
         is_over.set()
+        gc.enable()
 
 
 def start_python(*arguments, **environment):

@@ -20,9 +20,9 @@ TRUTHS = {"true": 1.0, "false": 0.0}
 def read_clean_column(column: pd.Series, how: Conventions) -> pd.Series | None:
     """A short cut for a column that can only be numbers. It saves milliseconds, which add up in a
     table of thousands of columns."""
-    cells = column.to_numpy(object)
-    if how.missing or len(cells) > SHORT or column.dtype != object:
+    if how.missing or len(column) > SHORT or column.dtype != object:
         return None
+    cells = column.to_numpy(object)
     numbers = _read_as_python_does(np.where((cells == "") | (cells == "NA"), "nan", cells), how)
     if numbers is None or np.isinf(numbers).any() or np.isnan(numbers).all():
         return None

@@ -1,7 +1,7 @@
 """Grow a forest: prepare the columns once, then let threads grow batches of trees."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from functools import partial
 from typing import Any, NamedTuple
@@ -88,9 +88,7 @@ class Growth:
         batches = [seeds[first : first + size] for first in range(0, len(seeds), size)]
         cancel = partial(cancelled.fill, 1)
         with threads.in_background(grow_batch, batches, n_threads, cancel) as grown:
-            return Forest.join(
-                count_trees(grown, len(seeds), True) if verbose else grown, len(seeds)
-            )
+            return Forest.join(_with_progress(grown, len(seeds)) if verbose else grown, len(seeds))
 
     def _make_grower(self, n_trees: int, cancelled: Array) -> Grower:
         settings = self.settings
@@ -156,8 +154,8 @@ def _has_fractions(weights: Array | None) -> bool:
     return weights is not None and bool((weights % 1).any())
 
 
-def count_trees(batches: Iterable[Forest], n_trees: int, shows: bool | None) -> Iterator[Forest]:
-    with progress_bar(n_trees, "Growing trees", "tree", shows) as bar:
+def _with_progress(batches: Iterator[Forest], n_trees: int) -> Iterator[Forest]:
+    with progress_bar(n_trees, "Growing trees", "tree", shows=True) as bar:
         for batch in batches:
             bar.update(len(batch))
             yield batch

@@ -104,6 +104,34 @@ def test_cramped_buffers_change_no_tree(criterion, container, monkeypatch):
     assert_same_tree(tree_for(criterion, max_depth=7).fit(container(X), y), roomy)
 
 
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("kind", ["RandomForestClassifier", "RandomForestRegressor"])
+def test_searching_draws_abreast_changes_no_tree(kind, seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    X = np.hstack([make_columns(rng, 250, has_gaps=seed % 2) for _ in range(3)])
+    forest = getattr(quickwood, kind)(
+        3,
+        max_features=int(rng.choice([1, 5, 9, 17])),
+        min_samples_leaf=int(rng.choice([1, 1, 3])),
+        max_samples=int(rng.choice([250, 1000, 2500])),  # up to rows too heavy for a tag
+        random_state=seed,
+    )
+    y = make_target(rng, X, forest.criterion, n_classes=rng.choice([2, 3, 8, 9]))
+    abreast = forest.fit(X, y).estimators_
+    monkeypatch.setattr(workspace, "MOST_RANKS", 0)
+    for a, b in zip(abreast, forest.fit(X, y).estimators_, strict=True):
+        assert_same_tree(a, b)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_two_classes_are_split_exactly_inside_their_bins(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(600, 2))
+    y = X[:, 0] * rng.choice([0, 1, 9]) + rng.normal(size=600) > rng.choice([0, 2])
+    model = tree_for("gini", max_depth=2, min_samples_leaf=[1, 70][seed % 2])
+    check(model, X, y.astype(int), make_weights(rng, 600))
+
+
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error", "poisson"])
 def test_splits_are_the_best_that_keep_the_order(criterion, seed):

@@ -72,6 +72,7 @@ class Bag(Struct):
     """
 
     size: int
+    heaviest: int  # the most times that a row was drawn
     n_planes: int
     stride: int
     planes: Longs
@@ -182,7 +183,7 @@ def balance_classes(bag: Bag, examples: Examples, sampler: Sampler, output: int)
 def fill_bag(bag: Bag, examples: Examples, sampler: Sampler, tree_seed: int) -> None:
     """A row drawn several times is listed once, with that much more weight."""
     draw_counts(sampler, tree_seed)
-    n_rows, stride, size = sampler.n_rows, bag.stride, 0
+    n_rows, stride, size, heaviest = sampler.n_rows, bag.stride, 0, 0
     rows, values = bag.planes, view(bag.planes, np.float64)
     for i in range(n_rows):
         rows[size], row = examples.order[i], examples.order[i] & ROW_MASK
@@ -190,8 +191,8 @@ def fill_bag(bag: Bag, examples: Examples, sampler: Sampler, tree_seed: int) -> 
         values[stride + size] = count * (examples.weights[row] if examples.is_weighted else 1.0)
         for target in range(examples.n_targets):
             values[(2 + target) * stride + size] = examples.targets[target * n_rows + i]
-        size += count > 0
-    bag.size = size
+        size, heaviest = size + (count > 0), maximum(heaviest, count)
+    bag.size, bag.heaviest = size, heaviest
     for output in range(examples.n_balanced):
         balance_classes(bag, examples, sampler, output)
 

@@ -31,7 +31,7 @@ class Grower(Struct):
     search: Search
     writer: Writer
     cancelled: Bytes
-    buds: Records[Bud]  # the one in hand, then a stack of those waiting
+    buds: Records[Bud]  # a stack
     plan: Records[Bud]
     heap: Longs
 
@@ -120,19 +120,19 @@ def plant(grower: Grower, seed: int, root: Bud) -> None:
     if grower.max_leaves:
         grower.plan[0] = root
         plan_best_first(grower)
-        grower.buds[1] = grower.plan[0]
+        grower.buds[0] = grower.plan[0]
 
 
 @helper
 def grow_tree(grower: Grower, seed: int) -> None:
-    writer, node, buds, bud = grower.writer, grower.node, grower.buds, grower.buds[0]
+    writer, node, buds = grower.writer, grower.node, grower.buds
     judge, is_planned, n_waiting = grower.search.judge, grower.max_leaves > 0, 1
-    plant(grower, seed, buds[1])
+    plant(grower, seed, buds[0])
     start_tree(writer)
     while n_waiting:
         if grower.cancelled[0]:
             return
-        buds[0] = buds[n_waiting]
+        bud = buds[n_waiting - 1]
         if is_planned and (judge.is_absolute or not bud.left):
             look_at(grower, bud)
         if not (bud.left > 0 if is_planned else choose_split(grower, bud)):
@@ -141,13 +141,17 @@ def grow_tree(grower: Grower, seed: int) -> None:
             write_leaf(writer, bud, node)
             n_waiting -= 1
             continue
-        if is_planned:
-            buds[n_waiting], buds[n_waiting + 1] = grower.plan[bud.left + 1], grower.plan[bud.left]
-        else:
+        if not is_planned:
             partition(node.bag, bud, ranks_of(grower.search.draws, node, judge.key >> DRAW_SHIFT))
-            describe_child(buds[n_waiting], bud, True, judge.directions[bud.feature])
-            describe_child(buds[n_waiting + 1], bud, False, judge.directions[bud.feature])
-        buds[n_waiting].right_of, buds[n_waiting + 1].right_of = write_split(writer, bud, node), -1
+        parent = write_split(writer, bud, node)
+        # The right child takes its parent's place.
+        if is_planned:
+            buds[n_waiting] = grower.plan[bud.left]
+            buds[n_waiting - 1] = grower.plan[bud.left + 1]
+        else:
+            describe_child(buds[n_waiting], bud, False, judge.directions[bud.feature])
+            describe_child(bud, bud, True, judge.directions[bud.feature])
+        bud.right_of, buds[n_waiting].right_of = parent, -1
         n_waiting += 1
     finish_tree(writer)
 

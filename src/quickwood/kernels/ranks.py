@@ -16,6 +16,10 @@ MAX_WIDTH = 4
 NONE_MISSING = 2**31 - 1
 MAGNITUDE = 2**63 - 1
 TILE_ROWS = 64
+MANY_ROWS = 2048  # from here on, it pays to leave repeated values out of the sort
+SEEN_BITS = 14
+NO_KEY = -(2**63)
+HASH = 0x2545F4914F6CDD1D
 
 
 class Column(Struct):
@@ -45,35 +49,71 @@ def sort_key(x: float) -> int:
     return where(x == x, raw ^ ((raw >> 63) & MAGNITUDE), MAGNITUDE)
 
 
-@kernel
-def pack_keys(X: Matrix, first: int, n_columns: int, items: Longs) -> None:
-    """For each cell, the high bits of its key above its row number, ready for NumPy's fast sort."""
+@helper
+def read_keys(X: Matrix, first: int, n_columns: int, keys: Longs) -> None:
     n_rows = X.n_rows
-    key_mask = -1 << bit_length(n_rows)
     for tile in range(0, n_rows, TILE_ROWS):
         for column in range(n_columns):
             for row in range(tile, minimum(tile + TILE_ROWS, n_rows)):
-                key = sort_key(value_at(X, row, first + column))
-                items[column * n_rows + row] = key & key_mask | row
+                keys[column * n_rows + row] = sort_key(value_at(X, row, first + column))
 
 
 @helper
-def rank_sorted(X: Matrix, column: int, items: Longs, ranks: Ints, spare: Longs) -> int:
+def pack_column(keys: Longs, n_rows: int, seen: Longs, ranks: Ints) -> int:
+    """Replace keys by their high bits above their row, and return how many there are.
+
+    A row whose value was seen lately is left out, and gets ~(the row that had it) for a rank.
+    """
+    key_mask, slot_bits = -1 << bit_length(n_rows), minimum(bit_length(n_rows), SEEN_BITS)
+    row, count, end = 0, 0, where(n_rows >= MANY_ROWS, n_rows, 0)
+    for slot in range(minimum(1 << slot_bits, 2 * end)):
+        seen[2 * slot] = NO_KEY
+    while row < end and count < MANY_ROWS + row - (row >> 2):  # give up if few values repeat
+        key = keys[row]
+        entry = seen[2 * (key * HASH >> 64 - slot_bits & (1 << slot_bits) - 1) :]
+        if entry[0] != key:
+            entry[0], entry[1], keys[count] = key, ~row, key & key_mask | row
+            count += 1
+        ranks[row] = entry[1]
+        row += 1
+    for rest in range(row, n_rows):
+        keys[count + rest - row] = keys[rest] & key_mask | rest
+    return count + n_rows - row
+
+
+@kernel
+def pack_keys(
+    X: Matrix, first: int, n_columns: int, items: Longs, counts: Longs, seen: Longs, table: Ranks
+) -> None:
+    """List the rows of some columns in a form that NumPy sorts quickly. Categories need none."""
+    read_keys(X, first, n_columns, items)
+    for i in range(n_columns):
+        column = table.columns[first + i]
+        ranks = view(table.by_column[column.column_start :], np.int32)
+        counts[i] = (
+            0 if column.n_levels else pack_column(items[i * X.n_rows :], X.n_rows, seen, ranks)
+        )
+
+
+@helper
+def rank_sorted(
+    X: Matrix, column: int, items: Longs, n_items: int, ranks: Ints, spare: Longs
+) -> int:
     """Number the distinct values from 0 and return the last number.
 
     Packing cost float64 keys their lowest bits, so rows that seem tied are sorted again by those.
     """
-    n_rows, row_bits = X.n_rows, bit_length(X.n_rows)
+    row_bits = bit_length(X.n_rows)
     row_mask, rank, i = (1 << row_bits) - 1, -1, 0
     if X.is_single and row_bits <= 29:  # float32 leaves that many bits unused
         previous = ~items[0]
-        for i in range(n_rows):
+        for i in range(n_items):
             rank += (items[i] ^ previous) >> row_bits != 0
             ranks[items[i] & row_mask], previous = rank, items[i]
         return rank
-    while i < n_rows:
+    while i < n_items:
         tied, first, count = items[i:], items[i], 1
-        while i + count < n_rows and (tied[count] ^ first) >> row_bits == 0:
+        while i + count < n_items and (tied[count] ^ first) >> row_bits == 0:
             count += 1
         i += count
         if count == 1:
@@ -94,22 +134,43 @@ def rank_sorted(X: Matrix, column: int, items: Longs, ranks: Ints, spare: Longs)
     return rank
 
 
+@inline
+def rank_column(
+    X: Matrix, column: int, items: Longs, n_items: int, ranks: Ints, spare: Longs
+) -> tuple[int, bool]:
+    """Return the highest rank, and whether it is that of NaN."""
+    last = value_at(X, items[n_items - 1] & ((1 << bit_length(X.n_rows)) - 1), column)
+    top = rank_sorted(X, column, items, n_items, ranks, spare)
+    for row in range(X.n_rows if n_items < X.n_rows else 0):
+        ranks[row] = ranks[where(ranks[row] < 0, ~ranks[row], row)]
+    return top, last != last
+
+
+@inline
+def rank_levels(X: Matrix, column: int, n_levels: int, ranks: Ints) -> tuple[int, bool]:
+    has_missing = False
+    for row in range(X.n_rows):
+        ranks[row] = minimum(value_at(X, row, column), n_levels)
+        has_missing |= ranks[row] == n_levels
+    return n_levels, has_missing
+
+
 @kernel
 def assign_ranks(
-    X: Matrix, first: int, n_columns: int, items: Longs, spare: Longs, table: Ranks
+    X: Matrix, first: int, n_columns: int, items: Longs, counts: Longs, spare: Longs, table: Ranks
 ) -> None:
     """Fill the table's columns from the sorted output of `pack_keys`."""
     n_rows = X.n_rows
     for i in range(n_columns):
         column, in_order = table.columns[first + i], items[i * n_rows :]
-        last = value_at(X, in_order[n_rows - 1] & ((1 << bit_length(n_rows)) - 1), first + i)
         stored = table.by_column[column.column_start :]
         ranks = view(stored, np.int32)
-        top = column.n_levels or rank_sorted(X, first + i, in_order, ranks, spare)
-        for row in range(n_rows if column.n_levels else 0):
-            ranks[row] = minimum(value_at(X, row, first + i), top)
+        if column.n_levels:
+            top, has_missing = rank_levels(X, first + i, column.n_levels, ranks)
+        else:
+            top, has_missing = rank_column(X, first + i, in_order, counts[i], ranks, spare)
         width = 1 if top < 2**8 else 2 if top < 2**16 else MAX_WIDTH
-        column.width, column.missing_rank = width, NONE_MISSING if last == last else top
+        column.width, column.missing_rank = width, top if has_missing else NONE_MISSING
         column.mask = (1 << 8 * width) - 1
         if width == 1:
             for row in range(n_rows):

@@ -27,6 +27,7 @@ from .source import Source
 from .workspace import make_medians, make_node, make_search, make_writer
 
 BATCH_ROWS = 2**16  # small trees are grown this many rows' worth at once, to hide Python's overhead
+LEAST_ROWS = 2**13  # but fewer towards the end, so that the threads finish together
 MIN_WORK = 2**15  # rows x features x trees that are worth a thread
 
 
@@ -85,7 +86,7 @@ class Growth:
             grown, alpha = self._collect(local.grower), self.settings.ccp_alpha
             return prune(grown, self.settings.criterion, alpha) if alpha and len(grown) else grown
 
-        batches = [seeds[first : first + size] for first in range(0, len(seeds), size)]
+        batches = _in_batches(seeds, size, max(1, LEAST_ROWS // self.bag_size), n_threads)
         cancel = partial(cancelled.fill, 1)
         with threads.in_background(grow_batch, batches, n_threads, cancel) as grown:
             return Forest.join(_with_progress(grown, len(seeds)) if verbose else grown, len(seeds))
@@ -148,6 +149,13 @@ class Growth:
                 starts,
             )
         return Forest(self.source.n_columns, self.data.targets.output_sizes, **parts)
+
+
+def _in_batches(seeds: Array, most: int, least: int, n_threads: int) -> Iterator[Array]:
+    while len(seeds):
+        size = min(most, max(least, len(seeds) // (2 * n_threads))) if n_threads > 1 else most
+        yield seeds[:size]
+        seeds = seeds[size:]
 
 
 def _has_fractions(weights: Array | None) -> bool:

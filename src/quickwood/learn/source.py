@@ -41,6 +41,7 @@ class Source:
         elif not settings.has_random_thresholds:
             self.ranks = rank_columns(X, level_counts, n_jobs)
         self.values = Matrix(X)
+        self.most_ranks = max(len(X), level_counts.max())
 
     def _rows_worth_sorting(self, density: float, settings: Settings) -> int:
         """The node size at which walking drawn columns gets cheaper than sorting its entries."""

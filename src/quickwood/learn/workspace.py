@@ -12,6 +12,7 @@ from ..kernels.language.memory import Array, scratch
 from ..kernels.language.vectors import LANES
 from ..kernels.levels import Levels
 from ..kernels.sort import SORT_MARGIN
+from ..kernels.split.abreast import MOST_RANKS, MOST_ROWS, Abreast
 from ..kernels.split.candidates import Candidates
 from ..kernels.split.ceilings import Interval, Intervals
 from ..kernels.split.column import Draw
@@ -87,7 +88,9 @@ def make_draws(settings: Settings, source: Source, rows: int) -> Draws:
         drawn=np.zeros(n_draws, Draw.dtype),
         constant_on=np.empty(_room(2 * n_columns), np.int32),
         capacity=capacity,
-        ranks=scratch(_room(capacity), np.int32),
+        ranks=scratch(
+            _room(capacity) + LANES * MOST_ROWS, np.int32
+        ),  # idle lanes read past the end
         listed=np.empty(settings.max_features, np.int64),
         spare_ranks=scratch(max(rows, min(capacity, FETCHED_AT_ONCE)), np.int32),
         spare_values=np.empty(rows, np.int64),
@@ -129,6 +132,27 @@ def make_medians(settings: Settings, target_ranks: Array, rows: int) -> Medians:
     )
 
 
+def make_abreast(settings: Settings, source: Source, node: Node) -> Abreast:
+    is_gini = settings.criterion == "gini" and node.by_class and node.has_whole_weights
+    is_of_squares = settings.criterion == "squared_error" and node.bag.n_planes == 3
+    is_bound = settings.min_weight_share > 0 or settings.directions
+    has_ranks = not settings.has_random_thresholds and source.most_ranks < MOST_RANKS
+    rows = _room(MOST_ROWS)
+    tags, items, places, squares, products = scratch(5 * LANES * rows, np.int32).reshape(5, -1)
+    amounts, gains, left_weights = scratch(3 * LANES * rows).reshape(3, -1)
+    return Abreast(
+        is_usable=(is_gini or is_of_squares) and has_ranks and not is_bound,
+        tags=tags,
+        amounts=amounts,
+        items=items,
+        gains=gains,
+        places=places,
+        left_weights=left_weights,
+        squares=squares,
+        products=products,
+    )
+
+
 def make_sweep(rows: int, n_channels: int) -> Sweep:
     names = (
         "left_weights",
@@ -164,6 +188,7 @@ def make_search(settings: Settings, source: Source, node: Node, n_channels: int)
             left_gains=scratch(cells),
             right_gains=scratch(cells),
         ),
+        abreast=make_abreast(settings, source, node),
         histogram=histogram,
         intervals=Intervals(
             open=np.empty(capacity, Interval.dtype),

@@ -5,13 +5,23 @@ import numpy as np
 from .. import threads
 from ..kernels.language.memory import Array
 from ..kernels.matrix import Matrix
-from ..kernels.ranks import MAX_WIDTH, Column, Ranks, assign_ranks, copy_by_row, pack_keys
+from ..kernels.ranks import (
+    MANY_ROWS,
+    MAX_WIDTH,
+    SEEN_BITS,
+    Column,
+    Ranks,
+    assign_ranks,
+    copy_by_row,
+    pack_keys,
+)
 from ..kernels.sort import SORT_MARGIN
 
 BLOCK_CELLS = 2**18  # sorted at once: enough to hide Python's overhead, few enough to stay cached
+LINE_COLUMNS = 16  # or this many columns, which fill a cache line, if they are a small share of all
 CACHED_BYTES = 2**16  # a table this small is quick to read in any layout
 MOST_BYTES_BY_ROW = 2**32  # since rows are found by 32-bit offsets
-DEEP_NODE_SHARE = 32  # with fewer than one row in 32, a node wastes most of a column's cache lines
+DEEP_NODE_SHARE = 16  # with fewer than one row in 16, a node wastes most of a column's cache lines
 
 
 def rank_columns(
@@ -23,19 +33,25 @@ def rank_columns(
     columns["column_start"] = np.arange(n_columns) * (n_rows * MAX_WIDTH)
     by_column = np.empty(X.size * MAX_WIDTH, np.uint8)
     table = Ranks(n_rows=n_rows, n_columns=n_columns, columns=columns, by_column=by_column)
-    block = max(1, BLOCK_CELLS // n_rows)
-    n_threads = threads.count_threads(n_jobs) if block < n_columns else 1
+    n_threads = threads.count_threads(n_jobs) if X.size > BLOCK_CELLS // 4 else 1
+    least = max(1, min(LINE_COLUMNS, n_columns // (4 * n_threads)))
+    block = min(max(least, BLOCK_CELLS // n_rows), -(-n_columns // n_threads))
 
     def rank_block(first: int) -> None:
         count = min(block, n_columns - first)
-        items = np.empty((count, n_rows), np.int64)
-        pack_keys(matrix, first, count, items)
-        items.sort()
-        assign_ranks(matrix, first, count, items, np.empty(n_rows + SORT_MARGIN, np.int64), table)
+        items, n_items = np.empty((count, n_rows), np.int64), np.empty(count, np.int64)
+        spare = np.empty(max(n_rows + SORT_MARGIN, 2 << SEEN_BITS), np.int64)
+        pack_keys(matrix, first, count, items, n_items, spare, table)
+        if n_rows < MANY_ROWS:
+            items.sort()
+        else:
+            for column, size in zip(items, n_items.tolist(), strict=True):
+                column[:size].sort()
+        assign_ranks(matrix, first, count, items, n_items, spare, table)
 
     threads.run(rank_block, range(0, n_columns, block), n_threads)
     n_bytes = n_rows * (columns["width"].sum() + MAX_WIDTH)
-    if by_row and CACHED_BYTES < n_bytes < MOST_BYTES_BY_ROW and n_rows > 32 * DEEP_NODE_SHARE:
+    if by_row and CACHED_BYTES < n_bytes < MOST_BYTES_BY_ROW and n_rows > 64 * DEEP_NODE_SHARE:
         _add_copy_by_row(table, columns, n_threads)
     return table
 

@@ -132,6 +132,31 @@ def store_quads(_: Any, base: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     return types.none(base, a, b, c, d), emitting(emit)
 
 
+@intrinsic
+def transpose(_: Any, source: Any, step: Any, target: Any) -> Any:
+    """Write eight vectors to target: the first lanes of eight that lie `step` apart, and so on."""
+
+    def emit(builder: ir.IRBuilder, start: ir.Value, gap: ir.Value, to: ir.Value) -> None:
+        places = [
+            address_of(builder, source, start, builder.mul(gap, I64(i))) for i in range(LANES)
+        ]
+        vectors = [read(builder, at, ir.VectorType(I32, LANES)) for at in places]
+        for size in 1, 2, 4:  # swap the corners of ever larger squares
+            lanes = [lane + (LANES - size) * bool(lane & size) for lane in range(LANES)]
+            vectors = [
+                builder.shuffle_vector(
+                    vectors[i & ~size],
+                    vectors[i | size],
+                    constant_lanes(lane + (i & size) for lane in lanes),
+                )
+                for i in range(LANES)
+            ]
+        for i, vector in enumerate(vectors):
+            write(builder, address_of(builder, target, to, I64(i * LANES)), vector)
+
+    return types.none(source, types.int64, target), emitting(emit)
+
+
 def _scatter_add(width: int) -> Any:
     item = ir.VectorType(ir.DoubleType(), width)
 

@@ -233,9 +233,13 @@ def reinterpret(_: Any, x: Any, dtype: Any) -> Any:
 @intrinsic
 def cumsum(_: Any, x: Any) -> Any:
     def emit(builder: ir.IRBuilder, lanes: ir.Value) -> ir.Value:
+        nothing = ir.Constant(lanes.type, [-0.0 if _is_float(lanes) else 0] * LANES)
         for step in 1, 2, 4:
-            shifted = [lane - step if lane >= step else LANES for lane in range(LANES)]
-            lanes = _add(builder, lanes, shuffle(builder, lanes, shifted))
+            # The upper half of each block adds the lower half's total.
+            totals = [(lane & -step) - 1 if lane & step else LANES for lane in range(LANES)]
+            lanes = _add(
+                builder, lanes, builder.shuffle_vector(lanes, nothing, constant_lanes(totals))
+            )
         return lanes
 
     return x(x), emitting(emit)

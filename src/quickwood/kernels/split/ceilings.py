@@ -4,6 +4,9 @@ Two bounds limit what a threshold inside a cell can gain. It cannot beat keeping
 side of the cell together and predicting the cell's own rows perfectly; that one is tight in small
 nodes. Nor can a channel's residual stray further from its values at the cell's edges than the
 cell's rows carry it; that one is tight in large nodes.
+
+Gini's loss for two classes has a better bound. The gain is convex, so it is greatest at a corner:
+where the cell's rows of one class all go left, and those of the other all go right.
 """
 
 from ..language.access import load
@@ -24,7 +27,7 @@ from ..language.vectors import (
 )
 from .candidates import Candidates
 from .histogram import Histogram
-from .judge import NO_GAIN, TIE, Judge, residuals_at, side_weights
+from .judge import NO_GAIN, TIE, Judge, gain_of, residuals_at, side_weights
 from .loss import log_saving
 from .node import WEIGHT, Node
 
@@ -57,6 +60,18 @@ def perfect_bound(table: Candidates, histogram: Histogram, node: Node, cell: int
     for channel in range(1, node.n_channels + 1):
         bound += inside(node, channel, cell) * node.planes[channel].unit_loss
     return bound
+
+
+@inline
+def corner_bound(judge: Judge, node: Node, cell: int) -> FloatLanes:
+    before, residual = load(node.weight_sums, cell - 1), residuals_at(node, 1, cell - 1)
+    first, second, mean = inside(node, 1, cell), inside(node, 2, cell), node.planes[1].mean
+    bound = 2 * maximum(
+        gain_of(node, residual + first * (1 - mean), before + first),
+        gain_of(node, residual - second * mean, before + second),
+    )
+    # The corners of a cell of one class are its edges, which have been judged unless forbidden.
+    return bound if judge.is_constrained else where(minimum(first, second) > 0, bound, NO_GAIN)
 
 
 @inline
@@ -98,9 +113,13 @@ def find_open_intervals(
     direction = judge.directions[draw.feature]
     bar, n_inner = judge.gain - 2 * node.loss * TIE, draw.n_cells - 1
     last = -draw.n_cells
+    has_corners = node.by_class & (node.n_channels == 2) & ~node.is_log_loss
     for i in strides(1, n_inner):
         cell = draw.first_cell + i
-        ceilings = perfect_bound(table, histogram, node, cell)
+        if has_corners:
+            ceilings = corner_bound(judge, node, cell)
+        else:
+            ceilings = perfect_bound(table, histogram, node, cell)
         is_open = (ceilings >= bar) & first_lanes(n_inner - i)
         if node.counts_rows:
             rows = node.count_sums
@@ -109,10 +128,11 @@ def find_open_intervals(
             )
         if not bits(is_open):
             continue
-        ceilings = minimum(straying_bound(histogram, node, cell, direction), ceilings)
-        is_open &= ceilings >= bar
-        if not bits(is_open):
-            continue
+        if direction or not has_corners:
+            ceilings = minimum(straying_bound(histogram, node, cell, direction), ceilings)
+            is_open &= ceilings >= bar
+            if not bits(is_open):
+                continue
         first = i + lowest_bit(bits(is_open))
         # Each interval costs a pass over the node's rows, so near ones are joined.
         if first - last > maximum(draw.n_cells >> 4, 2):

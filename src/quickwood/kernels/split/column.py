@@ -21,7 +21,7 @@ from ..language.vectors import (
 )
 from ..levels import Levels, count_levels
 from ..matrix import Matrix
-from ..ranks import Column, Ranks
+from ..ranks import MAX_WIDTH, Column, Ranks
 from ..sort import ROW_MASK
 from .node import Node
 
@@ -51,6 +51,12 @@ def fetch(column: Column, cells: Bytes, rows: Longs, step: int) -> IntLanes:
     return gather(cells, rows, step, np.int32) & column.mask
 
 
+@inline
+def fetch_column(column: Column, cells: Bytes, node: Node, width: int, into: Ints) -> None:
+    for i in strides(0, node.count):
+        store(into, i, fetch(column, cells, node.rows[i:], width))
+
+
 @helper
 def fetch_ranks(table: Ranks, node: Node, features: Longs, n_features: int, into: Ints) -> None:
     """Features x the node's rows, in whole vectors."""
@@ -58,9 +64,13 @@ def fetch_ranks(table: Ranks, node: Node, features: Longs, n_features: int, into
     if count >= table.by_row_below:
         for f in range(n_features):
             column = table.columns[features[f]]
-            cells = table.by_column[column.column_start :]
-            for i in strides(0, count):
-                store(into, f * size + i, fetch(column, cells, rows[i:], column.width))
+            cells, to = table.by_column[column.column_start :], into[f * size :]
+            if column.width == 1:  # a known width needs no multiplication
+                fetch_column(column, cells, node, 1, to)
+            elif column.width == 2:
+                fetch_column(column, cells, node, 2, to)
+            else:
+                fetch_column(column, cells, node, MAX_WIDTH, to)
         return
     starts = on_stack(LANES)
     for i in strides(0, count):
@@ -99,12 +109,11 @@ def place_levels(places: Ints, n_levels: int, count: int, ranks: Ints) -> tuple[
 
 
 @inline
-def rank_rows(levels: Levels, count: int, fetched: Ints, draw: Draw) -> None:
+def rank_rows(levels: Levels, column: Column, count: int, fetched: Ints, draw: Draw) -> None:
     low, high = copy_ranks(fetched, count, draw.ranks)
-    n_levels = count_levels(levels, draw.feature)
-    if n_levels and low < high:
+    if column.n_levels and low < high:
         places = levels.places[levels.starts[draw.feature] :]
-        low, high = place_levels(places, n_levels, count, draw.ranks)
+        low, high = place_levels(places, column.n_levels, count, draw.ranks)
     draw.low, draw.high = low, high
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from ..language.compiler import helper, inline
 from ..language.loops import padded
 from ..language.memory import Ints, Longs, Records, Struct, view
-from ..language.vectors import minimum, where
+from ..language.vectors import maximum, minimum, where
 from ..levels import Levels
 from ..matrix import Matrix
 from ..ranks import Ranks
@@ -20,7 +20,7 @@ from .column import (
     rank_rows,
 )
 from .node import Node
-from .order import Order, next_feature, start_order
+from .order import Order, extend_queue, start_order
 from .sparse import SparseView, describe_entries, gather_entries, open_node, spell_out
 
 FETCHED_AT_ONCE = 2**15  # ranks, or those of one feature
@@ -92,42 +92,78 @@ def gather_otherwise(draws: Draws, node: Node, draw: Draw, stays_sparse: bool) -
 
 
 @inline
-def list_features(draws: Draws, most: int, size: int) -> int:
-    """The next that may vary: no more than are wanted, and no more than surely have room."""
+def list_features(draws: Draws, most: int) -> int:
+    """The next that are not known to be constant."""
+    order, listed, constant_on, start = draws.order, draws.listed, draws.constant_on, draws.start
     count = 0
-    while (count < draws.n_wanted) & (draws.order.n_tried < draws.order.n_available):
-        feature = draws.listed[count] = next_feature(draws.order)
-        known = draws.constant_on[2 * feature :]
-        count += (draws.start < known[0]) | (known[1] <= draws.start)
-        if (count + 1) * size > most:
-            break
+    while (count < most) & (order.n_tried < order.n_available):
+        extend_queue(order)
+        i, end = order.n_tried, order.n_queued
+        while (count < most) & (i < end):
+            feature = listed[count] = order.features[order.queue[i]]
+            count += (start < constant_on[2 * feature]) | (constant_on[2 * feature + 1] <= start)
+            i += 1
+        order.n_tried = i
     return count
 
 
+@inline
+def note_variation(draws: Draws, node: Node, draw: Draw) -> bool:
+    varies, known = draw.low < draw.high, draws.constant_on[2 * draw.feature :]
+    known[0], known[1] = draws.start, where(varies, 0, draws.start + node.count)
+    return varies
+
+
 @helper
+def draw_ranked(draws: Draws, node: Node, n_listed: int, used: int) -> int:
+    """Draw the listed features that vary from the table of ranks. Return the room now in use."""
+    count, size, columns, drawn = node.count, padded(node.count), draws.table.columns, draws.drawn
+    listed, fetched, ranks, n_drawn, n_varied = (
+        draws.listed,
+        draws.spare_ranks,
+        draws.ranks,
+        draws.count,
+        0,
+    )
+    fetch_ranks(draws.table, node, listed, n_listed, fetched)
+    for i in range(n_listed):
+        draw, column = drawn[n_drawn], columns[listed[i]]
+        draw.feature, draw.missing, draw.ranks = listed[i], UNSEEN, ranks[used:]
+        rank_rows(draws.levels, column, count, fetched[i * size :], draw)
+        if draw.high == column.missing_rank and draw.low < draw.high:
+            draw_both_ways(draw, drawn[n_drawn + 1], count)
+            n_drawn, used = n_drawn + 1, used + size
+        varies = note_variation(draws, node, draw)
+        n_drawn, n_varied, used = n_drawn + varies, n_varied + varies, used + size * varies
+    draws.count, draws.n_wanted = n_drawn, draws.n_wanted - n_varied
+    return used
+
+
+@helper
+def draw_otherwise(draws: Draws, node: Node, n_listed: int, used: int) -> int:
+    for i in range(n_listed):
+        draw = draws.drawn[draws.count]
+        draw.feature, draw.missing, draw.ranks = draws.listed[i], UNSEEN, draws.ranks[used:]
+        room = gather_otherwise(draws, node, draw, draws.stays_sparse)
+        varies = note_variation(draws, node, draw)
+        draws.count, draws.n_wanted = draws.count + varies, draws.n_wanted - varies
+        used += room * varies
+    return used
+
+
+@inline
 def draw_batch(draws: Draws, node: Node) -> None:
     """Draw as many of the wanted features as there is room for."""
-    start, size, table = draws.start, padded(node.count), draws.table
-    draws.batch, used, is_ranked = draws.count, 0, not (draws.is_random | draws.is_sparse)
+    draws.batch, used, size = draws.count, 0, padded(node.count)
     while can_draw(draws) and used + 2 * size <= draws.capacity:
-        count = list_features(draws, minimum(draws.capacity - used >> 1, FETCHED_AT_ONCE), size)
-        if is_ranked:
-            fetch_ranks(table, node, draws.listed, count, draws.spare_ranks)
-        for i in range(count):
-            draw, feature, room = draws.drawn[draws.count], draws.listed[i], size
-            draw.feature, draw.missing, draw.ranks = feature, UNSEEN, draws.ranks[used:]
-            if is_ranked:
-                rank_rows(draws.levels, node.count, draws.spare_ranks[i * size :], draw)
-                if (draw.high == table.columns[feature].missing_rank) & (draw.low < draw.high):
-                    draw_both_ways(draw, draws.drawn[draws.count + 1], node.count)
-                    draws.count, room = draws.count + 1, 2 * size
-            else:
-                room = gather_otherwise(draws, node, draw, draws.stays_sparse)
-            varies, known = draw.low < draw.high, draws.constant_on[2 * feature :]
-            known[0], known[1] = start, where(varies, 0, start + node.count)
-            draws.n_wanted -= varies
-            draws.count += varies
-            used += room * varies
+        most, room = draws.n_wanted, minimum(draws.capacity - used >> 1, FETCHED_AT_ONCE)
+        if most * size > room:
+            most = maximum(room // size, 1)
+        n_listed = list_features(draws, most)
+        if draws.is_random | draws.is_sparse:
+            used = draw_otherwise(draws, node, n_listed, used)
+        else:
+            used = draw_ranked(draws, node, n_listed, used)
 
 
 @helper
@@ -139,7 +175,7 @@ def gather_again(draws: Draws, node: Node, draw: Draw) -> Ints:
         return draw.ranks
     draws.listed[0], low, high = draw.feature, draw.low, draw.high
     fetch_ranks(draws.table, node, draws.listed, 1, draw.ranks)
-    rank_rows(draws.levels, node.count, draw.ranks, draw)
+    rank_rows(draws.levels, draws.table.columns[draw.feature], node.count, draw.ranks, draw)
     if draw.missing != UNSEEN:
         stand_in = low if draw.missing == GOES_LEFT else high
         move_missing(draw.ranks, node.count, draw.high, stand_in, draw.ranks)

@@ -57,10 +57,22 @@ def residuals_at(node: Node, channel: int, cell: int) -> FloatLanes:
 
 
 @inline
-def side_weights(node: Node, cell: int) -> tuple[FloatLanes, FloatLanes]:
-    """The weights left and right of eight candidates, kept above 0 for dividing by."""
-    left, floor = load(node.weight_sums, cell), node.weight * NEGLIGIBLE
+def both_weights(node: Node, left: FloatLanes) -> tuple[FloatLanes, FloatLanes]:
+    """The weights left and right of eight thresholds, kept above 0 for dividing by."""
+    floor = node.weight * NEGLIGIBLE
     return maximum(left, floor), maximum(node.weight - left, floor)
+
+
+@inline
+def side_weights(node: Node, cell: int) -> tuple[FloatLanes, FloatLanes]:
+    return both_weights(node, load(node.weight_sums, cell))
+
+
+@inline
+def gain_of(node: Node, residual: FloatLanes, left_weight: FloatLanes) -> FloatLanes:
+    """What eight thresholds save of one channel's squares."""
+    left, right = both_weights(node, left_weight)
+    return residual * residual * node.weight / (left * right)
 
 
 @inline

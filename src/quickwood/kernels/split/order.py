@@ -10,7 +10,6 @@ import numpy as np
 from .. import random
 from ..language.access import append
 from ..language.compiler import helper, inline, kernel
-from ..language.loops import strides
 from ..language.memory import Ints, Longs, Struct
 from ..language.vectors import LANES, IntLanes, bit_length, convert, iota, maximum
 
@@ -39,17 +38,15 @@ def count_bits(order: Order) -> int:
 
 
 @inline
-def slots_at(order: Order, places: IntLanes) -> IntLanes:
+def mix(order: Order, places: IntLanes, turn: int) -> IntLanes:
     n_bits = count_bits(order)
-    for i in range(ROUNDS):
-        places = (places + (order.seed >> KEY_STEP * i)) * MULTIPLIER & (1 << n_bits) - 1
-        places = places ^ places >> (n_bits + 1 >> 1)
-    return places
+    places = (places + (order.seed >> KEY_STEP * turn)) * MULTIPLIER & (1 << n_bits) - 1
+    return places ^ places >> (n_bits + 1 >> 1)
 
 
 @inline
 def places_of(order: Order, slots: IntLanes) -> IntLanes:
-    """The inverse of `slots_at`."""
+    """The inverse of all turns of `mix`."""
     n_bits = count_bits(order)
     for i in range(ROUNDS - 1, -1, -1):
         slots = slots ^ slots >> (n_bits + 1 >> 1)
@@ -75,24 +72,21 @@ def start_order(order: Order, seed: int) -> None:
     order.n_places = order.n_queued = order.n_tried = 0
 
 
-@helper
-def extend_queue(order: Order) -> None:
-    while order.n_tried == order.n_queued:
-        for places in strides(order.n_places, order.n_places + 2 * LANES):
-            slots = slots_at(order, iota() + places)
-            is_feature = slots < order.n_features
-            order.n_queued = append(
-                order.queue, order.n_queued, convert(slots, np.int64), is_feature
-            )
-        order.n_places += 2 * LANES
+@inline
+def enqueue(order: Order, slots: IntLanes) -> None:
+    is_feature = slots < order.n_features
+    order.n_queued = append(order.queue, order.n_queued, convert(slots, np.int64), is_feature)
 
 
 @inline
-def next_feature(order: Order) -> int:
-    if order.n_tried == order.n_queued:
-        extend_queue(order)
-    order.n_tried += 1
-    return order.features[order.queue[order.n_tried - 1]]
+def extend_queue(order: Order) -> None:
+    while order.n_tried == order.n_queued:
+        first, second = iota() + order.n_places, iota() + (order.n_places + LANES)
+        for turn in range(ROUNDS):  # two vectors take no longer than one
+            first, second = mix(order, first, turn), mix(order, second, turn)
+        enqueue(order, first)
+        enqueue(order, second)
+        order.n_places += 2 * LANES
 
 
 @kernel

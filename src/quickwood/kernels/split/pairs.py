@@ -1,4 +1,4 @@
-"""Candidates for a node of few rows: try each row as the threshold against all rows.
+"""Candidates for a node of few rows, under any loss: try each row against all rows.
 
 That is quadratic, but it needs no sort and takes no branch that depends on the data.
 """

@@ -3,6 +3,7 @@
     draws -> pairs, sides, a sweep or a histogram -> candidates -> judge
                                         `-> ceilings -> refine --^
 
+Under the usual losses, small nodes take a short cut from draws to the best split: `abreast`.
 All draws are binned before any is refined: the higher the best gain, the fewer cells stay open.
 The entries of a sparse column go straight to `refine`.
 """
@@ -11,6 +12,7 @@ from ..language.compiler import helper
 from ..language.memory import Longs, Struct
 from ..language.vectors import LANES
 from ..sort import sort_by_rank
+from .abreast import Abreast, search_abreast, suits_abreast
 from .candidates import FORBIDDEN, Candidates
 from .ceilings import Intervals, find_open_intervals
 from .column import GOES_RIGHT
@@ -33,6 +35,7 @@ class Search(Struct):
     by_gain_ratio: bool
     draws: Draws
     table: Candidates
+    abreast: Abreast
     histogram: Histogram
     intervals: Intervals
     medians: Medians
@@ -100,6 +103,8 @@ def search_draws(search: Search, node: Node, first: int, end: int) -> None:
                 judge_candidates(judge, table, node)
         judge_candidates(judge, table, node)
         return
+    if suits_abreast(search.abreast, node, end - first):
+        first = search_abreast(search.abreast, judge, node, first, end)
     few_rows = FEW_ROWS_FOR_MEDIANS * (not judge.is_monotonic) if judge.is_absolute else FEW_ROWS
     while first < end:
         if node.count > few_rows if judge.is_absolute else prefers_sweep(node, drawn[first]):

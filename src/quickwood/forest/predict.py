@@ -12,6 +12,7 @@ from ..kernels.paths import trace_paths
 from ..kernels.walk import (
     ADD,
     AVERAGE,
+    CHOOSE,
     DOUBLE,
     HAS_INFINITY,
     IN_BAG,
@@ -97,12 +98,13 @@ def mean_answers(forest: Forest, X: Any, n_jobs: int | None) -> Array:
 
 def best_channels(forest: Forest, X: Any, n_jobs: int | None) -> Array:
     """Rows x outputs: the likeliest class of each, found without holding every row's shares."""
-    best = np.empty((X.shape[0], len(forest.output_sizes)), np.intp)
+    best = np.empty((X.shape[0], len(forest.output_sizes)), np.int64)
 
     def choose(rows: slice) -> None:
         totals = np.zeros((len(best[rows]), forest.n_channels))
-        _visit(forest, X[rows], AVERAGE, totals)
-        best[rows] = largest_channels(forest, totals)
+        _visit(forest, X[rows], CHOOSE, totals, best[rows])
+        if len(forest.output_sizes) > 1:
+            best[rows] = largest_channels(forest, totals)
 
     in_chunks(forest, X, n_jobs, choose)
     return best

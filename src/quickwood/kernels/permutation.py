@@ -13,7 +13,7 @@ from .language.memory import Floats, Ints, Longs, Records, Struct, on_stack, vie
 from .language.vectors import LANES, convert, minimum, splat, where
 from .sort import ROW_BITS, ROW_MASK
 from .tree import Share, TreeNode
-from .walk import PLACES_SHIFT, WALKERS, Trees, feature_of, goes_right, if_split, step
+from .walk import PLACES_SHIFT, WALKERS, Trees, feature_of, goes_right, read_nodes, step
 
 SET_SHIFT, SET_MASK = PLACES_SHIFT, 2**24 - 1
 
@@ -50,8 +50,7 @@ def descend(
         n_walking = 0
         for i in strides(0, count):
             walker, live = load(walkers, i), first_lanes(count - i)
-            value, fields = gather_pairs(nodes, walkers[i:], 8)
-            fields = if_split(fields)
+            value, fields = read_nodes(nodes, walkers[i:])
             is_split, feature = live & (fields > 0), feature_of(fields)
             store(cells, 0, walker >> ROW_BITS & WALKERS - 1)
             own, donor = gather_pairs(of.cells, cells, 16)

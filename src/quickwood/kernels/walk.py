@@ -25,12 +25,15 @@ from .language.vectors import (
     splat,
     where,
 )
+from .matrix import is_any_infinite
 from .sort import ROW_BITS, ROW_MASK
 from .tree import FLAG_BITS, MISSING_GOES_RIGHT, ON_LEVELS, Share, TreeNode
 
 WALKER_BITS = 8
 WALKERS = 2**WALKER_BITS
 ROOM = WALKERS + 2 * LANES
+# After the walkers come planes of what each has read, and then those that have arrived.
+STARTS, VALUES, FIELDS, CELLS, ARRIVED, ALL_ROOM = range(ROOM, 7 * ROOM, ROOM)
 MAX_COLUMNS = 2**24  # so that a cell of a block of rows has a 32-bit offset
 MAX_NODES_AT_ONCE = 2**31
 MAX_PLACES_AT_ONCE = 2**23
@@ -54,9 +57,14 @@ class Trees(Struct):
 
 
 @inline
-def if_split(fields: LongLanes) -> LongLanes:
-    """Eight nodes' link above their index. A leaf gets 0, which goes nowhere and reads column 0."""
-    return where(fields > ROW_MASK, fields, 0)
+def read_nodes(nodes: Records[TreeNode], walkers: Longs) -> tuple[LongLanes, LongLanes]:
+    """Eight nodes' value, and their link above their index.
+
+    A leaf gets NaN and 0, so it reads column 0 and goes right by a step of nothing.
+    """
+    value, fields = gather_pairs(nodes, walkers, 8)
+    at_leaf = where(fields > ROW_MASK, splat(0), -1)
+    return value | at_leaf, fields & (at_leaf ^ -1)
 
 
 @inline
@@ -98,64 +106,83 @@ def goes_right_at(split: TreeNode, places: Ints, x: FloatLanes) -> Mask:
 @inline
 def step(fields: LongLanes, is_right: Mask) -> LongLanes:
     """Twice the way to a child."""
-    return where(is_right, (fields >> ROW_BITS & ROW_MASK) * 2, where(fields == 0, splat(0), 2))
+    return where(is_right, (fields >> ROW_BITS & ROW_MASK) * 2, 2)
 
 
-@helper
-def walk(
+@inline
+def find_row_starts(walkers: Longs, count: int, row_bits: int, width: int, starts: Longs) -> None:
+    """Also fill up the last vector of walkers."""
+    store(walkers, count, splat(walkers[0]))
+    for i in strides(0, count):
+        row = load(walkers, i) >> ROW_BITS & (1 << row_bits) - 1 & ROW_MASK
+        store(starts, i, row * (width & ROW_MASK))
+
+
+@inline
+def take_steps(
     trees: Trees,
     tree: int,
     X: Bytes,
     is_single: bool,
-    row_bits: int,
+    has_levels: bool,
+    is_cold: bool,
     walkers: Longs,
     count: int,
-    leaves: Longs,
 ) -> None:
-    """Set leaves[number] to the node at which each walker arrives, counted from the root of `tree`.
-
-    From the low bits up, a walker holds twice its node, its number, and where its tree's places
-    start. The number's lowest bits are its row.
-    """
+    """Move walkers on from the nodes that they have read."""
     nodes, places = trees.nodes[trees.node_starts[tree] :], trees.places[trees.place_starts[tree] :]
-    values, splits, cells, arrived = on_stack(ROOM), on_stack(ROOM), on_stack(ROOM), on_stack(ROOM)
-    n_arrived, row_mask, width = 0, (1 << row_bits) - 1 & ROW_MASK, trees.n_features & ROW_MASK
+    for i in strides(0, count):
+        walker, fields, cells = load(walkers, i), load(walkers, FIELDS + i), walkers[CELLS + i :]
+        x = gather(X, cells, 4, np.float32) if is_single else gather(X, cells, 8, np.float64)
+        value, tables = load(walkers, VALUES + i), walker >> PLACES_SHIFT
+        is_right = goes_right(x, value, fields, places, tables, has_levels)
+        store(walkers, i, walker + step(fields, is_right))
+        if is_cold and i:
+            prefetch(nodes, walkers[i - LANES :], 8)
+
+
+@helper
+def walk(
+    trees: Trees, tree: int, X: Bytes, is_single: bool, row_bits: int, walkers: Longs, count: int
+) -> None:
+    """Take walkers to their leaves, and list them from walkers[ARRIVED] on, in any order.
+
+    From the low bits up, a walker holds twice its node counted from the root of `tree`, its number,
+    and where its tree's places start. The number's lowest bits are its row.
+    """
+    nodes, arrived, n_arrived = trees.nodes[trees.node_starts[tree] :], walkers[ARRIVED:], 0
     n_nodes = trees.node_starts[tree + 1] - trees.node_starts[tree]
     is_cold = n_nodes > CACHED_NODES or row_bits < WALKER_BITS
+    find_row_starts(walkers, count, row_bits, trees.n_features, walkers[STARTS:])
     # In several short loops, the CPU can overlap more waits than in one long one.
     while count:
-        store(walkers, count, splat(walkers[0]))
         idle = splat(0)
         for i in strides(0, count):
-            value, fields = gather_pairs(nodes, walkers[i:], 8)
-            fields, row = if_split(fields), load(walkers, i) >> ROW_BITS & row_mask
-            store(values, i, value)
-            store(splits, i, fields)
-            store(cells, i, row * width + feature_of(fields))
+            value, fields = read_nodes(nodes, walkers[i:])
+            store(walkers, VALUES + i, value)
+            store(walkers, FIELDS + i, fields)
+            store(walkers, CELLS + i, load(walkers, STARTS + i) + feature_of(fields))
             idle += where(fields == 0, splat(1), 0)
         n_idle = lane_sum(idle)
         if n_idle == padded(count):
             break
-        for i in strides(0, count):
-            walker, fields, own = load(walkers, i), load(splits, i), cells[i:]
-            x = gather(X, own, 4, np.float32) if is_single else gather(X, own, 8, np.float64)
-            tables = walker >> PLACES_SHIFT
-            is_right = goes_right(x, load(values, i), fields, places, tables, trees.has_levels)
-            store(walkers, i, walker + step(fields, is_right))
-            if is_cold and i:
-                prefetch(nodes, walkers[i - LANES :], 8)
+        if trees.has_levels:  # each case gets a loop of its own
+            take_steps(trees, tree, X, is_single, True, is_cold, walkers, count)
+        elif is_single:
+            take_steps(trees, tree, X, True, False, is_cold, walkers, count)
+        else:
+            take_steps(trees, tree, X, False, False, is_cold, walkers, count)
         if n_idle * IDLE_SHARE > count:
             n_walking = 0
-            store(splits, count, splat(0))  # so the lanes past the end arrive last
+            store(walkers, FIELDS + count, splat(0))  # so the lanes past the end arrive last
             for i in strides(0, count):
-                walker, is_leaf = load(walkers, i), load(splits, i) == 0
+                walker, is_leaf = load(walkers, i), load(walkers, FIELDS + i) == 0
                 n_walking = append(walkers, n_walking, walker, ~is_leaf)
                 n_arrived = append(arrived, n_arrived, walker, is_leaf)
             n_arrived, count = n_arrived - (padded(count) - count), n_walking
+            find_row_starts(walkers, count, row_bits, trees.n_features, walkers[STARTS:])
     for i in strides(0, count):
         store(arrived, n_arrived + i, load(walkers, i))
-    for i in range(n_arrived + count):
-        leaves[arrived[i] >> ROW_BITS & WALKERS - 1] = (arrived[i] & ROW_MASK) >> 1
 
 
 @inline
@@ -164,19 +191,30 @@ def add_answer(leaf: TreeNode, shares: Records[Share], total: Floats, scale: flo
         total[leaf.index] += leaf.value * scale
     else:
         parts = shares[~leaf.index :]
-        for i in range(parts[0].following + 1):
-            total[parts[i].channel] += parts[i].value * scale
+        total[parts[0].channel] += parts[0].value * scale
+        while parts[0].following:
+            parts = parts[1:]
+            total[parts[0].channel] += parts[0].value * scale
 
 
 @helper
-def add_answers(trees: Trees, tree: int, leaves: Longs, n_rows: int, totals: Floats) -> None:
+def add_answers(trees: Trees, tree: int, arrived: Longs, count: int, totals: Floats) -> None:
     nodes, shares = trees.nodes[trees.node_starts[tree] :], trees.shares[trees.share_starts[tree] :]
-    for row in range(n_rows):
-        add_answer(nodes[leaves[row]], shares, totals[row * trees.n_channels :], 1.0)
+    for i in range(count):
+        row, leaf = arrived[i] >> ROW_BITS, nodes[(arrived[i] & ROW_MASK) >> 1]
+        add_answer(leaf, shares, totals[row * trees.n_channels :], 1.0)
+
+
+@inline
+def largest_channel(totals: Floats, n_channels: int) -> int:
+    largest, top = 0, totals[0]
+    for channel in range(1, n_channels):
+        largest, top = where(totals[channel] > top, channel, largest), maximum(totals[channel], top)
+    return largest
 
 
 # What `visit_leaves` does on arrival, and a flag that may be added to that.
-AVERAGE, SERVE, ADD, RECORD, RECORD_INDEX, OUT_OF_BAG = 0, 1, 2, 3, 4, 8
+AVERAGE, CHOOSE, SERVE, ADD, RECORD, RECORD_INDEX, OUT_OF_BAG = 0, 1, 2, 3, 4, 5, 8
 IN_BAG = -(2**62)  # what stays in place of a record that was skipped
 # What it is given: rows of float32 or float64, or else the leaves that they reach.
 SINGLE, DOUBLE, LEAVES = 4, 8, 0
@@ -196,16 +234,15 @@ def visit_leaves(
 ) -> int:
     """Send every row of a C-ordered X down every tree, in order, so that sums keep their bits.
 
-    AVERAGE sets totals[row] to the mean answer, and ADD adds the answers to it. SERVE is AVERAGE
-    for one row that nobody has checked, and returns its largest channel or HAS_INFINITY. RECORD
-    sets found[row, tree] to the leaf, and RECORD_INDEX to the leaf's index, while that is in the
-    cache. OUT_OF_BAG skips the trees whose bit is set in in_bags[row].
+    AVERAGE sets totals[row] to the mean answer, and ADD adds the answers to it. CHOOSE is AVERAGE,
+    and sets found[row] to the largest channel. SERVE is for one row that nobody has checked, and
+    returns that channel or HAS_INFINITY. RECORD sets found[row, tree] to the leaf, and RECORD_INDEX
+    to the leaf's index, while that is in the cache. OUT_OF_BAG skips the trees whose bit is set in
+    in_bags[row].
     """
-    for column in range(trees.n_features if task == SERVE else 0):
-        x = view(X, np.float32)[column] if form == SINGLE else view(X, np.float64)[column]
-        if abs(x) == np.inf:
-            return HAS_INFINITY
-    walkers, numbers, leaves = on_stack(ROOM), on_stack(ROOM), on_stack(ROOM)
+    if task == SERVE and is_any_infinite(X, form == SINGLE, trees.n_features):
+        return HAS_INFINITY
+    walkers, numbers, leaves = on_stack(ALL_ROOM), on_stack(ROOM), on_stack(ROOM)
     starts, row_bits = trees.node_starts, minimum(bit_length(n_rows - 1), WALKER_BITS)
     is_small = (
         starts[trees.count] < MAX_NODES_AT_ONCE
@@ -233,11 +270,13 @@ def visit_leaves(
                 count += n_here
             block = X[first_row * trees.n_features * form :]
             if form != LEAVES:
-                walk(trees, first_tree, block, form == SINGLE, row_bits, walkers, count, leaves)
+                walk(trees, first_tree, block, form == SINGLE, row_bits, walkers, count)
             if task <= ADD and group == 1 and form != LEAVES:
                 own = totals[first_row * trees.n_channels :]
-                add_answers(trees, first_tree, leaves, count, own)
+                add_answers(trees, first_tree, walkers[ARRIVED:], count, own)
                 continue
+            for i in range(ARRIVED, ARRIVED + count if form != LEAVES else 0):
+                leaves[walkers[i] >> ROW_BITS & WALKERS - 1] = (walkers[i] & ROW_MASK) >> 1
             for i in range(count):
                 tree = first_tree + (numbers[i] >> row_bits)
                 row = first_row + (numbers[i] & (1 << row_bits) - 1)
@@ -254,7 +293,6 @@ def visit_leaves(
         first_tree = last_tree
     for i in range(n_rows * trees.n_channels if task <= SERVE else 0):
         totals[i] /= trees.count
-    largest = 0
-    for channel in range(trees.n_channels if task == SERVE else 0):
-        largest = where(totals[channel] > totals[largest], channel, largest)
-    return largest
+    for row in range(n_rows if task == CHOOSE else 0):
+        found[row] = largest_channel(totals[row * trees.n_channels :], trees.n_channels)
+    return largest_channel(totals, trees.n_channels) if task == SERVE else 0

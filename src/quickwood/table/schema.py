@@ -11,6 +11,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from ..kernels.language.memory import Array
+from ..kernels.matrix import has_infinity
 from .cells import Distinct, Table
 from .column import PLAIN, Column
 from .containers import open_table
@@ -115,7 +116,7 @@ class Schema:
             )
 
     def _finite(self, matrix: Array) -> Array:
-        if np.isinf(matrix).any():
+        if _has_infinity(matrix):
             row, index = np.argwhere(np.isinf(matrix))[0]
             raise ValueError(
                 f"Input X contains infinity in column {self.name_of(index)}, row {row}. Use NaN "
@@ -205,3 +206,9 @@ def _find_names(names: Sequence[str], given: Sequence[str], owner: str = "X") ->
         listed = ", ".join(map(repr, missing[:5]))
         raise ValueError(f"{owner} lacks the column(s) {listed}{more}.{hint}")
     return [places[name] for name in names]
+
+
+def _has_infinity(matrix: Array) -> bool:
+    if not matrix.flags.forc:
+        return bool(np.isinf(matrix).any())
+    return has_infinity(matrix.ravel("K").view(np.uint8), matrix.itemsize == 4, matrix.size)

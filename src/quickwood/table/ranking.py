@@ -21,7 +21,7 @@ BLOCK_CELLS = 2**18  # sorted at once: enough to hide Python's overhead, few eno
 LINE_COLUMNS = 16  # or this many columns, which fill a cache line, if they are a small share of all
 CACHED_BYTES = 2**16  # a table this small is quick to read in any layout
 MOST_BYTES_BY_ROW = 2**32  # since rows are found by 32-bit offsets
-DEEP_NODE_SHARE = 16  # with fewer than one row in 16, a node wastes most of a column's cache lines
+DEEP_NODE_SHARE = 32  # with fewer than one row in 32, a node wastes most of a column's cache lines
 
 
 def rank_columns(
@@ -51,7 +51,7 @@ def rank_columns(
 
     threads.run(rank_block, range(0, n_columns, block), n_threads)
     n_bytes = n_rows * (columns["width"].sum() + MAX_WIDTH)
-    if by_row and CACHED_BYTES < n_bytes < MOST_BYTES_BY_ROW and n_rows > 64 * DEEP_NODE_SHARE:
+    if by_row and CACHED_BYTES < n_bytes < MOST_BYTES_BY_ROW and n_rows > 32 * DEEP_NODE_SHARE:
         _add_copy_by_row(table, columns, n_threads)
     return table
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from .. import random
-from ..language.access import gather, load, store
+from ..language.access import gather, load, prefetch, store
 from ..language.compiler import helper, inline
 from ..language.loops import first_lanes, padded, strides
-from ..language.memory import Bytes, Floats, Ints, Longs, Struct, on_stack, view
+from ..language.memory import CACHE_LINE, Bytes, Floats, Ints, Longs, Struct, on_stack, view
 from ..language.vectors import (
     LANES,
     IntLanes,
@@ -26,6 +26,10 @@ from ..sort import ROW_MASK
 from .node import Node
 
 UNSEEN, GOES_RIGHT, GOES_LEFT = 0, 1, 2
+COLD_ROWS, AHEAD = (
+    1024,
+    3 * LANES,
+)  # so many rows are unlikely to be cached, and are asked for early
 
 
 class Draw(Struct):
@@ -72,9 +76,13 @@ def fetch_ranks(table: Ranks, node: Node, features: Longs, n_features: int, into
             else:
                 fetch_column(column, cells, node, MAX_WIDTH, to)
         return
-    starts = on_stack(LANES)
+    starts, last = on_stack(LANES), table.row_bytes - MAX_WIDTH
+    is_cold = count >= COLD_ROWS and table.row_bytes < CACHE_LINE * n_features // 2
     for i in strides(0, count):
         store(starts, 0, (load(rows, i) & ROW_MASK) * (table.row_bytes & ROW_MASK))
+        if is_cold and i + AHEAD < count:
+            for line in range(0, last + CACHE_LINE, CACHE_LINE):
+                prefetch(table.by_row[minimum(line, last) :], rows[i + AHEAD :], table.row_bytes)
         for f in range(n_features):
             column = table.columns[features[f]]
             store(into, f * size + i, fetch(column, table.by_row[column.row_offset :], starts, 1))

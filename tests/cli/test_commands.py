@@ -37,6 +37,11 @@ def test_help_has_examples_and_imports_nothing_slow():
     )
 
 
+def test_fitting_leaves_the_slowest_libraries_alone():
+    script = "import sys, quickwood.cli.fitting; print({'scipy.stats', 'dask'} & set(sys.modules))"
+    assert run_python("-c", script) == "set()\n"
+
+
 def test_fit_takes_the_forests_parameters():
     left = quickwood.RandomForestClassifier().get_params().keys() - FOREST_PARAMETERS.keys()
     assert left == {

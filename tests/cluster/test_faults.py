@@ -79,6 +79,15 @@ def test_workers_that_stay_paused_are_named(monkeypatch):
         fit(RandomForestRegressor(), da.from_array(X), da.from_array(Y), paused)
 
 
+def test_a_stall_while_growing_is_not_taken_for_lost_rows(client, monkeypatch):
+    def stall(*_):
+        raise ChildProcessError("All workers are paused")
+
+    monkeypatch.setattr(cluster.Cluster, "_wait_for", stall)
+    with pytest.raises(ChildProcessError, match="paused"):
+        fit(RandomForestRegressor(), X, Y, client)
+
+
 def test_another_version_is_named(client, monkeypatch):
     model = RandomForestRegressor(2).fit(X, Y)
     monkeypatch.setattr(quickwood, "__version__", "99")

@@ -18,7 +18,7 @@ from ..progress import progress_bar
 MOST_ROWS = 128  # in a block, whose products should stay in the cache
 MOST_FLOATS = 2**24  # of one thread's room
 JOB_SIZE = 2**24  # nodes x lanes: over soon enough for Ctrl-C
-LEAST_JOBS, WORTH_THREADS = 4, 2**20
+LEAST_JOBS, WORTH_THREADS = 4, 2**17
 
 
 def shapley_values(forest: Forest, X: Any, n_jobs: int | None) -> Array:
@@ -57,10 +57,16 @@ def shapley_values(forest: Forest, X: Any, n_jobs: int | None) -> Array:
         for (rows, _), part in zip(jobs, parts, strict=True):
             values[rows] += part
             bar.update()
-    if forest.output_sizes == (2,):
-        values[..., 0] -= values[..., 1]
+    if (skipped := _skipped_channel(forest)) >= 0:
+        values[..., skipped] -= values.sum(axis=2)
     values /= len(forest)
     return values
+
+
+def _skipped_channel(forest: Forest) -> int:
+    """The values of one output's classes add up to 0, so those of the commonest come for free."""
+    has_classes = len(forest.output_sizes) == 1 and forest.n_channels > 1
+    return int(forest.coverage.mean_answer.argmax()) if has_classes else -1
 
 
 @functools.cache
@@ -90,7 +96,7 @@ def _make_explainer(
         X=scratch(forest.n_features * width),
         values=scratch(forest.n_features * forest.n_channels * width),
         n_channels=forest.n_channels,
-        skipped=0 if forest.output_sizes == (2,) else -1,
+        skipped=_skipped_channel(forest),
         offset=coverage.mean_answer[0] if forest.n_channels == 1 else 0,
         edges=np.zeros(n_edges, Edge.dtype),
         latest=np.zeros(forest.n_features, np.int64),

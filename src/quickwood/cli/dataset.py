@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
 
@@ -37,7 +38,7 @@ MOST_CLASSES = 1000
 
 def find_columns(wanted: tuple[str, ...], table: pd.DataFrame) -> list[str]:
     """Several may be given at once with commas, unless that is a column's own name."""
-    names, keys = list(table), set(map(key_of, table))
+    names, keys = list(table), set(map(key_of, table if wanted else ()))
     parts = (
         part for each in wanted for part in ([each] if key_of(each) in keys else each.split(","))
     )
@@ -51,6 +52,7 @@ class Dataset:
     n_rows: int  # of the file, of which the table may be only a sample
     readings: dict[str, Reading]  # of all columns that were looked at
     left_out: dict[str, str]  # and why
+    measures: set[str]  # those of fractions that vary, which makes them no ids and no constants
     target: str | None = None
     y: Any = None
     is_classification: bool = False
@@ -63,13 +65,16 @@ class Dataset:
                 f"{name!r} is {why}" for name, why in list(self.left_out.items())[:4]
             )
             raise ValueError(f"No column of {self.file.name} is left to learn from. {reasons}")
-        self.X = pd.DataFrame(used)
+        index = next(iter(used.values())).index  # which all share, so nothing needs aligning
+        cells = {name: c.to_numpy() if c.dtype == float else c for name, c in used.items()}
+        self.X = pd.DataFrame(cells, index)
 
     @property
     def is_sample(self) -> bool:
         return len(self.table) < self.n_rows
 
-    def describe(self) -> dict[str, Any]:
+    @cached_property
+    def facts(self) -> dict[str, Any]:
         columns = {
             name: {"used": False, "reason": self.left_out[name]}
             if name in self.left_out
@@ -84,7 +89,7 @@ class Dataset:
         } | ({"sampled_from": self.n_rows} if self.is_sample else {})
 
     def summary(self) -> str:
-        facts, heading = self.describe(), f"Read {self.n_rows:,} rows of {self.file.name}"
+        facts, heading = self.facts, f"Read {self.n_rows:,} rows of {self.file.name}"
         notes = ", ".join(_describe_layout(self.file.conventions))
         heading += f" ({notes})." if notes else "."
         if self.is_sample:
@@ -157,28 +162,28 @@ def read_dataset(
     readings = {name: without_words_for_gaps(each, how) for name, each in readings.items()}
     outcome = readings.pop(target) if target else None
     sampled_share = len(table) / n_rows
+    measures = {name for name, reading in readings.items() if _is_a_measure(reading.values)}
     for name, reading in readings.items():
-        if name not in kept and (reason := _reason_to_leave_out(name, reading, sampled_share)):
+        is_sure = name in kept or name in measures
+        if not is_sure and (reason := _reason_to_leave_out(name, reading, sampled_share)):
             left_out[name] = reason
     if outcome is None or target is None:
-        return Dataset(file, table, n_rows, readings, left_out)
+        return Dataset(file, table, n_rows, readings, left_out, measures)
     has_target = outcome.values.notna().to_numpy()
     if not has_target.all():
         readings = {name: r._replace(values=r.values[has_target]) for name, r in readings.items()}
     outcome = outcome._replace(values=outcome.values[has_target])
     y, is_classification = _read_target(target, outcome, options.task)
-    return Dataset(file, table, n_rows, readings, left_out, target, y, is_classification)
+    return Dataset(file, table, n_rows, readings, left_out, measures, target, y, is_classification)
 
 
-def is_a_measure(column: pd.Series) -> bool:
-    """Whether its first rows show fractions that vary, which makes it no id and no constant."""
+def _is_a_measure(column: pd.Series) -> bool:
     first = column.to_numpy()[:GLANCE] if column.dtype == float else np.zeros(0)
-    return has_fractions(first) and bool(np.nanmin(first) < np.nanmax(first))
+    return has_fractions(first) and bool(np.fmin.reduce(first) < np.fmax.reduce(first))
 
 
 def _reason_to_leave_out(name: str, reading: Reading, sampled_share: float) -> str | None:
-    if is_a_measure(values := reading.values):
-        return None
+    values = reading.values
     n_present = int(values.notna().sum())
     if not n_present:
         return "empty"

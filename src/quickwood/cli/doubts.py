@@ -9,7 +9,7 @@ from ..inspection.evaluation import evaluate
 from ..inspection.importances import Importances
 from ..inspection.scores import Evaluation
 from ..kernels.language.memory import Array
-from .dataset import ID_NAME, Dataset, is_a_measure
+from .dataset import ID_NAME, Dataset
 from .training import Trained
 
 MOST_ROWS, N_SUSPECTS, N_TREES = 5000, 3, 20
@@ -53,10 +53,11 @@ def _repeated_ids(data: Dataset) -> list[str]:
     """Leaving an id out of the columns is no cure, since the others still tell its rows apart."""
     unused = [name for name in data.table if name in data.left_out and ID_NAME.search(name)]
     doubts = []
-    for name, column in [*data.X.items(), *data.table.loc[data.X.index, unused].items()]:
+    used = [name for name in data.X if name not in data.measures]
+    for name, column in [*data.X[used].items(), *data.table.loc[data.X.index, unused].items()]:
         kind = column.dtype.kind
-        if kind in "bMm" or is_a_measure(column):
-            continue  # truths, times and fractions are no ids
+        if kind in "bMm":
+            continue  # truths and times are no ids
         is_ordered = kind in "iuf"
         codes, distinct = pd.factorize(column, sort=is_ordered)
         size = np.count_nonzero(codes >= 0) / max(len(distinct), 1)

@@ -67,7 +67,7 @@ def _conclude(data: Dataset, trained: Trained, options: SimpleNamespace) -> None
     if options.report:
         _write_report(data, trained, doubts, options)
     facts = {
-        **data.describe(),
+        **data.facts,
         "target": data.target,
         "task": "classification" if data.is_classification else "regression",
         "trees": len(model),

@@ -1,5 +1,7 @@
 """The commands, their help, and how they fail."""
 
+import atexit
+import gc
 import importlib
 import sys
 import warnings
@@ -12,6 +14,7 @@ import click
 from .. import __version__
 from . import options
 
+RARELY = 100_000  # new objects between collections
 SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 KNOWN_TARGET = "The column of true values.  [default: as in training]"
 
@@ -21,6 +24,10 @@ class Commands(click.Group):
 
     def main(self, *arguments: Any, **settings: Any) -> Any:
         settings["standalone_mode"] = False
+        # Libraries and columns make many objects and little garbage: searching them for it, now
+        # and at the exit, would take a sixth of a short run.
+        gc.set_threshold(RARELY)
+        atexit.register(gc.freeze)
         try:
             return super().main(*arguments, **settings)
         except click.exceptions.NoArgsIsHelpError as error:

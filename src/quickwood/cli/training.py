@@ -17,7 +17,6 @@ from ..files.reading import find_name
 from ..inspection.evaluation import evaluate
 from ..inspection.scores import Evaluation
 from ..workflows.families import Rows
-from ..workflows.search import OOBSearch
 from .dataset import Dataset
 from .holdout import USUAL_SHARE, Holdout, forward_folds, latest_rows, random_rows
 from .inputs import read_group_column
@@ -134,6 +133,8 @@ def _choose_holdouts(data: Dataset, rows: Rows, options: SimpleNamespace) -> lis
 
 
 def _tune(forest: Any, rows: Rows, holdout: Holdout) -> dict[str, Any]:
+    from ..workflows.search import OOBSearch  # which takes half a second
+
     is_by_time = holdout.times is not None and rows.groups is None
     folds = forward_folds(np.asarray(holdout.times)[holdout.past]) if is_by_time else None
     # The mean of a quantile forest is that of a plain one, which can be cut.

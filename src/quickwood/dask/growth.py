@@ -115,6 +115,8 @@ class ClusterGrowth:
                     n_done += len(batch)
                     yield batch
                 return
+            except ChildProcessError:  # it names its own cause
+                raise
             except (CancelledError, OSError) as error:  # every worker that had the rows has died
                 self.sent, cause = None, error
                 bar.update(n_done - bar.n)

@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 
 from ..forest.predict import best_channels, by_output, largest_channels, serve_row
@@ -136,6 +135,8 @@ class Regressor(RegressorMixin, Supervised):
     def _keep_out_of_bag(
         self, answers: Array, targets: Targets, scored: Array, metric: Any
     ) -> None:
+        from sklearn.metrics import r2_score  # which would add half a second to every start
+
         self.oob_prediction_ = self._predictions(answers)
         truth = self._predictions(targets.columns.T[scored])
         if scored.any():

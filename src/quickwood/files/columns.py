@@ -38,7 +38,8 @@ def read_each(names: Iterable[str], read: Callable[[str], Any]) -> dict[str, Any
 def infer_column(column: pd.Series, how: Conventions) -> Reading:
     if not is_text(column):
         if column.dtype.kind == "f" or str(column.dtype).startswith("decimal"):
-            return Reading(column.astype(float), NUMBERS)  # with one kind of gap: NaN
+            numbers = column.array.to_numpy(float, na_value=np.nan)  # with one kind of gap
+            return Reading(pd.Series(numbers, column.index, name=column.name, copy=False), NUMBERS)
         kinds = {"i": NUMBERS, "u": NUMBERS, "b": TRUE_OR_FALSE, "M": DATES, "m": "durations"}
         return Reading(column, kinds.get(column.dtype.kind, CATEGORIES))
     if (numbers := read_clean_column(column, how)) is not None:

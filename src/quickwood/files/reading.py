@@ -148,7 +148,7 @@ def naming_faults(path: Path) -> Iterator[None]:
 def without_padding(table: pd.DataFrame) -> pd.DataFrame:
     """A spreadsheet may add columns that have no name and no cells."""
     is_padding = [n == unnamed(place) and (table[n] == "").all() for place, n in enumerate(table)]
-    return table.drop(columns=table.columns[is_padding])
+    return table.drop(columns=table.columns[is_padding]) if any(is_padding) else table
 
 
 def _tidied(cells: pd.DataFrame, header: list[str]) -> pd.DataFrame:

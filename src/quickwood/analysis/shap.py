@@ -18,7 +18,7 @@ from ..progress import progress_bar
 MOST_ROWS = 128  # in a block, whose products should stay in the cache
 MOST_FLOATS = 2**24  # of one thread's room
 JOB_SIZE = 2**24  # nodes x lanes: over soon enough for Ctrl-C
-LEAST_JOBS, WORTH_THREADS = 4, 2**17
+LEAST_JOBS, WORTH_THREADS = 4, 2**20
 
 
 def shapley_values(forest: Forest, X: Any, n_jobs: int | None) -> Array:

@@ -32,7 +32,7 @@ def sides(ranks: Ints, i: int, count: int, cut: int) -> tuple[Mask, Mask]:
     return live & (chunk <= cut), live & (chunk > cut)
 
 
-@helper
+@inline
 def partition_target(values: Longs, spare: Longs, count: int, ranks: Ints, cut: int) -> None:
     next_nodes, n_left, n_right = load(values, count), 0, 0
     for i in strides(0, count):

@@ -79,7 +79,7 @@ def add_node(writer: Writer, bud: Bud, node: Node) -> int:
     return index
 
 
-@helper
+@inline
 def write_leaf(writer: Writer, bud: Bud, node: Node) -> None:
     index, start, end = add_node(writer, bud, node), writer.start, writer.end
     leaf, first = writer.nodes[index], node.planes[1]
@@ -112,7 +112,7 @@ def first_place_on_right(writer: Writer, bud: Bud, n_levels: int) -> int:
     return 0 if is_missing_alone else (below + above >> 1) + 1
 
 
-@helper
+@inline
 def write_split(writer: Writer, bud: Bud, node: Node) -> int:
     index, n_levels = add_node(writer, bud, node), count_levels(writer.levels, bud.feature)
     split = writer.nodes[index]

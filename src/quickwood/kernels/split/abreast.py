@@ -148,7 +148,7 @@ def first_offset(abreast: Abreast, lane: int, begin: int, end: int, bar: float) 
     return (abreast.items[found] >> TAG_BITS) - (abreast.items[lane] >> TAG_BITS)
 
 
-@helper
+@inline
 def search_abreast(abreast: Abreast, judge: Judge, node: Node, first: int, last: int) -> int:
     """Judge draws first..last while there are enough of them, and return the first that is left."""
     tag_rows(abreast, node)

@@ -114,7 +114,7 @@ def note_variation(draws: Draws, node: Node, draw: Draw) -> bool:
     return varies
 
 
-@helper
+@inline
 def draw_ranked(draws: Draws, node: Node, n_listed: int, used: int) -> int:
     """Draw the listed features that vary from the table of ranks. Return the room now in use."""
     count, size, columns, drawn = node.count, padded(node.count), draws.table.columns, draws.drawn

@@ -88,7 +88,7 @@ def holds_integers(node: Node, plane: int) -> bool:
     return is_of_weights & node.has_whole_weights & (node.weight < 2**31)
 
 
-@helper
+@inline
 def find_class_runs(node: Node) -> None:
     count, weights, rows = node.count, node.weights, node.rows
     i = n_channels = 0
@@ -110,7 +110,7 @@ def find_class_runs(node: Node) -> None:
     node.n_channels, node.weight, node.is_pure = n_channels, weight, n_channels == 1
 
 
-@helper
+@inline
 def weigh_classes(node: Node) -> None:
     """Find each class's share, and sum the loss."""
     squares = loss = 0.0
@@ -129,7 +129,7 @@ def weigh_classes(node: Node) -> None:
     node.loss = loss * node.weight
 
 
-@helper
+@inline
 def centre_target(node: Node, output: int) -> None:
     count, weights, stride = node.count, node.weights, node.bag.stride
     targets, residuals = weights[(output + 1) * stride :], node.residuals[output * stride :]

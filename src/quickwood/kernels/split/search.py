@@ -8,7 +8,7 @@ All draws are binned before any is refined: the higher the best gain, the fewer 
 The entries of a sparse column go straight to `refine`.
 """
 
-from ..language.compiler import helper
+from ..language.compiler import helper, inline
 from ..language.memory import Longs, Struct
 from ..language.vectors import LANES
 from ..sort import sort_by_rank
@@ -146,7 +146,7 @@ def search_by_ratio(search: Search, node: Node) -> None:
     judge.gain, judge.key, judge.middle = gain, key, middle
 
 
-@helper
+@inline
 def find_split(search: Search, node: Node, start: int, seed: int) -> bool:
     """Leave the best split in `search.judge`, and return whether there is one."""
     draws, judge = search.draws, search.judge

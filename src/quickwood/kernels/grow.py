@@ -51,7 +51,7 @@ def look_at(grower: Grower, bud: Bud) -> None:
         find_medians(search.medians, node, search.items, search.spare_items)
 
 
-@helper
+@inline
 def choose_split(grower: Grower, bud: Bud) -> bool:
     """Look at a node and note its best split, or return False if it must be a leaf."""
     node, search, judge = grower.node, grower.search, grower.search.judge

@@ -5,7 +5,7 @@ import numpy as np
 from .bags import Bag
 from .buds import Bud
 from .language.access import append, load, store
-from .language.compiler import helper, inline
+from .language.compiler import inline
 from .language.loops import first_lanes, strides
 from .language.memory import Ints, Longs
 from .language.vectors import (
@@ -43,7 +43,7 @@ def partition_target(values: Longs, spare: Longs, count: int, ranks: Ints, cut: 
     store(values, count, next_nodes)
 
 
-@helper
+@inline
 def partition(bag: Bag, bud: Bud, ranks: Ints) -> None:
     """Put the rows ranked up to the bud's cut first, keeping their order on each side."""
     count, cut = bud.count, bud.cut

@@ -8,7 +8,7 @@ Each step is a short pass of its own, since the CPU can then overlap many rows.
 import numpy as np
 
 from ..language.access import gather_pairs, load, store, transpose
-from ..language.compiler import helper, inline
+from ..language.compiler import inline
 from ..language.loops import first_lanes, padded, strides
 from ..language.memory import Floats, Ints, Struct, view
 from ..language.vectors import (

@@ -61,7 +61,7 @@ def fetch_column(column: Column, cells: Bytes, node: Node, width: int, into: Int
         store(into, i, fetch(column, cells, node.rows[i:], width))
 
 
-@helper
+@inline
 def fetch_ranks(table: Ranks, node: Node, features: Longs, n_features: int, into: Ints) -> None:
     """Features x the node's rows, in whole vectors."""
     count, size, rows = node.count, padded(node.count), node.rows

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..bags import Bag
 from ..language.access import load, store
-from ..language.compiler import helper, inline
+from ..language.compiler import inline
 from ..language.loops import first_lanes, strides
 from ..language.memory import Floats, Longs, Records, Struct, view
 from ..language.vectors import (
@@ -166,7 +166,7 @@ def point_at(node: Node, start: int, count: int) -> None:
     node.weights = view(node.rows[node.bag.stride :], np.float64)
 
 
-@helper
+@inline
 def enter_node(node: Node, start: int, count: int) -> None:
     """Make `node` describe the bag's positions start..start + count."""
     bag = node.bag

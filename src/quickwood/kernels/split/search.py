@@ -92,7 +92,7 @@ def search_histograms(search: Search, node: Node, first: int, end: int) -> int:
     return last
 
 
-@helper
+@inline
 def search_draws(search: Search, node: Node, first: int, end: int) -> None:
     """Judge draws first..end, each in the quickest way, but for the intervals left open."""
     table, drawn, judge = search.table, search.draws.drawn, search.judge

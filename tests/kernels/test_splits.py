@@ -1,5 +1,7 @@
 """The search against a brute force."""
 
+from functools import partial
+
 import numpy as np
 import oracle
 import pytest
@@ -152,6 +154,23 @@ def test_a_weight_is_a_repeated_row(criterion, seed):
     repeated = tree_for(criterion, **parameters).fit(X.repeat(counts, 0), y.repeat(counts, 0))
     for name in "feature", "threshold", "missing_go_to_left":
         np.testing.assert_array_equal(getattr(weighted.tree_, name), getattr(repeated.tree_, name))
+
+
+def test_rounding_does_not_order_tied_leaves():
+    for seed in range(1500, 1900):
+        rng = np.random.default_rng(seed)
+        n_rows = int(rng.integers(8, 120))
+        X, y = rng.normal(size=(n_rows, 8)), rng.integers(0, rng.integers(2, 6), n_rows)
+        model = partial(tree_for, "gini", max_leaf_nodes=int(rng.integers(3, 20)))
+        counts = rng.integers(1, 3, n_rows)
+        repeated = model().fit(X.repeat(counts, 0), y.repeat(counts))
+        np.testing.assert_array_equal(model().fit(X, y, counts).apply(X), repeated.apply(X))
+
+
+def test_a_light_row_ties_inside_a_bin_of_one_class():
+    X, y, weights = np.arange(1000.0)[:, None], np.arange(1000) > 512, np.ones(1000)
+    weights[508:513] = 1e-15
+    assert tree_for("gini").fit(X, y, weights).tree_.threshold[0] == 507.5
 
 
 @pytest.mark.parametrize("seed", range(8))

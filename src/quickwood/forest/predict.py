@@ -102,8 +102,10 @@ def best_channels(forest: Forest, X: Any, n_jobs: int | None) -> Array:
 
     def choose(rows: slice) -> None:
         totals = np.zeros((len(best[rows]), forest.n_channels))
-        _visit(forest, X[rows], CHOOSE, totals, best[rows])
-        if len(forest.output_sizes) > 1:
+        if len(forest.output_sizes) == 1:
+            _visit(forest, X[rows], CHOOSE, totals, best[rows])
+        else:
+            _visit(forest, X[rows], AVERAGE, totals)
             best[rows] = largest_channels(forest, totals)
 
     in_chunks(forest, X, n_jobs, choose)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..kernels.jumps import NOWHERE, Branch, Chains, find_chain_ends, jump_to_leaves
 from ..kernels.language.memory import Array
+from ..kernels.sort import ROW_BITS, ROW_MASK
 from ..kernels.tree import FLAG_BITS
 from ..kernels.walk import Trees
 
@@ -56,8 +57,11 @@ class Jumps:
         ends, branches = np.empty(len(nodes), np.int32), np.empty(len(self.splits), Branch.dtype)
         find_chain_ends(nodes, len(nodes), ends)
         by_feature = (
-            np.sort((nodes["index"][self.splits] >> FLAG_BITS).astype(np.int64) << 32 | self.splits)
-            & 2**32 - 1
+            np.sort(
+                (nodes["index"][self.splits] >> FLAG_BITS).astype(np.int64) << ROW_BITS
+                | self.splits
+            )
+            & ROW_MASK
         )
         branches["threshold"] = nodes["value"][by_feature]
         branches["node"] = by_feature

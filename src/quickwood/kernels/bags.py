@@ -72,7 +72,7 @@ class Bag(Struct):
     """
 
     size: int
-    heaviest: int  # the most times that a row was drawn
+    heaviest: int  # the most times that a row was drawn, which is its weight if those are whole
     n_planes: int
     stride: int
     planes: Longs

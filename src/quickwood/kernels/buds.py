@@ -17,6 +17,7 @@ class Bud(Struct):
     # Its split, with the fields of the draw that won:
     weight: float
     gain: float
+    slack: float  # how far rounding may have moved the gain
     feature: int
     missing: int
     low: int
@@ -46,11 +47,18 @@ def describe_child(child: Bud, parent: Bud, is_right: bool, direction: int) -> N
             child.upper = middle
 
 
+@inline
+def is_ahead(buds: Records[Bud], a: int, b: int) -> bool:
+    """The higher gain, or of two that are tied, the older bud."""
+    lead = buds[a].gain - buds[b].gain
+    return lead > 0 if abs(lead) > maximum(buds[a].slack, buds[b].slack) else a < b
+
+
 @helper
 def push(heap: Longs, size: int, buds: Records[Bud], new: int) -> None:
     """Add to the heap 1..size of buds' numbers, which has the highest gain on top."""
     i = size + 1
-    while i > 1 and buds[heap[i >> 1]].gain < buds[new].gain:
+    while i > 1 and is_ahead(buds, new, heap[i >> 1]):
         heap[i] = heap[i >> 1]
         i >>= 1
     heap[i] = new
@@ -60,8 +68,8 @@ def push(heap: Longs, size: int, buds: Records[Bud], new: int) -> None:
 def pop(heap: Longs, size: int, buds: Records[Bud]) -> int:
     best, last, i = heap[1], heap[size], 1
     while 2 * i < size:
-        child = 2 * i + (2 * i + 1 < size and buds[heap[2 * i + 1]].gain > buds[heap[2 * i]].gain)
-        if buds[heap[child]].gain <= buds[last].gain:
+        child = 2 * i + (2 * i + 1 < size and is_ahead(buds, heap[2 * i + 1], heap[2 * i]))
+        if is_ahead(buds, last, heap[child]):
             break
         heap[i], i = heap[child], child
     heap[i] = last

@@ -70,6 +70,7 @@ def choose_split(grower: Grower, bud: Bud) -> bool:
     bud.feature, bud.missing, bud.low, bud.high = draw.feature, draw.missing, draw.low, draw.high
     bud.cut, bud.threshold = draw.low + (judge.key & OFFSET_MASK), draw.threshold
     bud.weight, bud.gain, bud.middle = node.weight, judge.gain, judge.middle
+    bud.slack = node.loss * TIE
     return True
 
 

@@ -127,7 +127,7 @@ class Growth:
             search=search,
             writer=writer,
             cancelled=cancelled,
-            buds=np.empty(min(self.bag_size, settings.max_depth) + 3, Bud.dtype),
+            buds=np.empty(min(self.bag_size, settings.max_depth) + 2, Bud.dtype),
             plan=np.empty(n_planned, Bud.dtype),
             heap=np.empty(n_planned, np.int64),
             max_depth=settings.max_depth,

@@ -33,6 +33,7 @@ MARGIN = 4 * LANES
 MIN_CELLS, MAX_CELLS = 256, 4096
 MAX_SUMS = 2**19  # channels x cells, unless that leaves fewer than MIN_CELLS
 MAX_LEVELS = 11  # of an eight-way tree over as many rows as there can be
+IDLE_RANKS = LANES * MOST_ROWS  # which lanes without a draw read
 RANKS_AT_HAND = 2**22  # or those of four draws, if that is more
 
 
@@ -88,9 +89,7 @@ def make_draws(settings: Settings, source: Source, rows: int) -> Draws:
         drawn=np.zeros(n_draws, Draw.dtype),
         constant_on=np.empty(_room(2 * n_columns), np.int32),
         capacity=capacity,
-        ranks=scratch(
-            _room(capacity) + LANES * MOST_ROWS, np.int32
-        ),  # idle lanes read past the end
+        ranks=scratch(_room(capacity) + IDLE_RANKS, np.int32),
         listed=np.empty(settings.max_features, np.int64),
         spare_ranks=scratch(max(rows, min(capacity, FETCHED_AT_ONCE)), np.int32),
         spare_values=np.empty(rows, np.int64),

@@ -70,8 +70,9 @@ def corner_bound(judge: Judge, node: Node, cell: int) -> FloatLanes:
         gain_of(node, residual + first * (1 - mean), before + first),
         gain_of(node, residual - second * mean, before + second),
     )
-    # The corners of a cell of one class are its edges, which have been judged unless forbidden.
-    return bound if judge.is_constrained else where(minimum(first, second) > 0, bound, NO_GAIN)
+    if judge.is_constrained or not node.has_whole_weights:
+        return bound  # an edge may be forbidden, or a light row may tie with it
+    return where(minimum(first, second) > 0, bound, NO_GAIN)  # one class's corners are its edges
 
 
 @inline

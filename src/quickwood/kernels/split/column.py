@@ -26,10 +26,8 @@ from ..sort import ROW_MASK
 from .node import Node
 
 UNSEEN, GOES_RIGHT, GOES_LEFT = 0, 1, 2
-COLD_ROWS, AHEAD = (
-    1024,
-    3 * LANES,
-)  # so many rows are unlikely to be cached, and are asked for early
+COLD_ROWS = 1024  # so many rows are unlikely to be cached,
+AHEAD = 3 * LANES  # and are asked for this much sooner
 
 
 class Draw(Struct):

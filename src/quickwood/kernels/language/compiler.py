@@ -49,11 +49,36 @@ class _HelperLibrary(codegen.JITCodeLibrary):
                 function.attributes.add("optsize")
         super().add_ir_module(module)
 
+    def _optimize_functions(self, module: binding.ModuleRef) -> None:
+        module.data_layout = self._codegen._data_layout
+        for function in module.functions:
+            if not function.is_declaration:  # Numba would set up the passes for those too
+                passes, builder = self._codegen._function_pass_manager()
+                passes.run(function, builder)
+
     def _optimize_final_module(self) -> None:
         pass
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
+
+
+class _Typing:
+    """Numba's typing context, which here works out the type of each kind of call only once."""
+
+    def __init__(self, context: Any) -> None:
+        self.context = context
+        self.resolve = functools.cache(lambda *call: context.resolve_function_type(*call, {}))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.context, name)
+
+    def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
+        assert not keywords, "kernels pass arguments by position"
+        return self.resolve(function, tuple(arguments))
+
+
+_typing_for = functools.cache(_Typing)
 
 
 class _LeanPipeline(compiler.CompilerBase):
@@ -63,6 +88,7 @@ class _LeanPipeline(compiler.CompilerBase):
     """
 
     def define_pipelines(self) -> list[Any]:
+        self.state.typingctx = _typing_for(self.state.typingctx)
         passes = PassManager("quickwood")
         reading = TranslateByteCode, FixupArgs, IRProcessing, NopythonTypeInference
         for step in *reading, NativeLowering, NoPythonBackend:

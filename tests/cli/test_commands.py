@@ -38,7 +38,7 @@ def test_help_has_examples_and_imports_nothing_slow():
 
 
 def test_fitting_leaves_the_slowest_libraries_alone():
-    script = "import sys, quickwood.cli.fitting; print({'scipy.stats', 'dask'} & set(sys.modules))"
+    script = "import sys, quickwood.cli.fitting; print({'sklearn.metrics'} & set(sys.modules))"
     assert run_python("-c", script) == "set()\n"
 
 

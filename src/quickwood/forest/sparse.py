@@ -56,13 +56,8 @@ class Jumps:
         nodes = self.nodes
         ends, branches = np.empty(len(nodes), np.int32), np.empty(len(self.splits), Branch.dtype)
         find_chain_ends(nodes, len(nodes), ends)
-        by_feature = (
-            np.sort(
-                (nodes["index"][self.splits] >> FLAG_BITS).astype(np.int64) << ROW_BITS
-                | self.splits
-            )
-            & ROW_MASK
-        )
+        features = (nodes["index"][self.splits] >> FLAG_BITS).astype(np.int64)
+        by_feature = np.sort(features << ROW_BITS | self.splits) & ROW_MASK
         branches["threshold"] = nodes["value"][by_feature]
         branches["node"] = by_feature
         branches["chain"] = ends[by_feature]

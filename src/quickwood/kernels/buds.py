@@ -34,6 +34,7 @@ class Bud(Struct):
 
 @inline
 def describe_child(child: Bud, parent: Bud, is_right: bool, direction: int) -> None:
+    """The child may be the parent's own record."""
     child.depth = parent.depth + 1
     child.start = parent.start + parent.n_left if is_right else parent.start
     child.count = parent.count - parent.n_left if is_right else parent.n_left

@@ -47,9 +47,8 @@ def is_any_infinite(cells: Bytes, is_single: bool, count: int) -> bool:
         else:
             found |= bits(absolute(load(view(cells, np.float64), i)) == np.inf)
     for i in range(whole, count):
-        found |= (
-            abs(view(cells, np.float32)[i] if is_single else view(cells, np.float64)[i]) == np.inf
-        )
+        x = view(cells, np.float32)[i] if is_single else view(cells, np.float64)[i]
+        found |= abs(x) == np.inf
     return found != 0
 
 

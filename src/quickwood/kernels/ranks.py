@@ -17,9 +17,8 @@ NONE_MISSING = 2**31 - 1
 MAGNITUDE = 2**63 - 1
 TILE_ROWS = 64
 MANY_ROWS = 2048  # from here on, it pays to leave repeated values out of the sort
-SEEN_BITS = 14
-NO_KEY = -(2**63)
-HASH = 0x2545F4914F6CDD1D
+# Values are remembered in a table of key and row, where a new one pushes out an old one.
+SEEN_BITS, NO_KEY, HASH = 14, -(2**63), 0x2545F4914F6CDD1D
 
 
 class Column(Struct):
@@ -88,11 +87,9 @@ def pack_keys(
     """List the rows of some columns in a form that NumPy sorts quickly. Categories need none."""
     read_keys(X, first, n_columns, items)
     for i in range(n_columns):
-        column = table.columns[first + i]
+        column, keys = table.columns[first + i], items[i * X.n_rows :]
         ranks = view(table.by_column[column.column_start :], np.int32)
-        counts[i] = (
-            0 if column.n_levels else pack_column(items[i * X.n_rows :], X.n_rows, seen, ranks)
-        )
+        counts[i] = 0 if column.n_levels else pack_column(keys, X.n_rows, seen, ranks)
 
 
 @helper

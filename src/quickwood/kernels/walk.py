@@ -189,12 +189,14 @@ def walk(
 def add_answer(leaf: TreeNode, shares: Records[Share], total: Floats, scale: float) -> None:
     if leaf.index >= 0:
         total[leaf.index] += leaf.value * scale
-    else:
-        parts = shares[~leaf.index :]
+        return
+    parts = shares[~leaf.index :]
+    if parts[0].following == 1:  # as with two classes, where a loop would cost as much as its body
         total[parts[0].channel] += parts[0].value * scale
-        while parts[0].following:
-            parts = parts[1:]
-            total[parts[0].channel] += parts[0].value * scale
+        total[parts[1].channel] += parts[1].value * scale
+    else:
+        for i in range(parts[0].following + 1):
+            total[parts[i].channel] += parts[i].value * scale
 
 
 @helper

@@ -237,9 +237,8 @@ def cumsum(_: Any, x: Any) -> Any:
         for step in 1, 2, 4:
             # The upper half of each block adds the lower half's total.
             totals = [(lane & -step) - 1 if lane & step else LANES for lane in range(LANES)]
-            lanes = _add(
-                builder, lanes, builder.shuffle_vector(lanes, nothing, constant_lanes(totals))
-            )
+            added = builder.shuffle_vector(lanes, nothing, constant_lanes(totals))
+            lanes = _add(builder, lanes, added)
         return lanes
 
     return x(x), emitting(emit)

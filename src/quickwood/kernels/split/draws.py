@@ -109,6 +109,7 @@ def list_features(draws: Draws, most: int) -> int:
 
 @inline
 def note_variation(draws: Draws, node: Node, draw: Draw) -> bool:
+    """Whether a feature varies. If not, the node's descendants will skip it."""
     varies, known = draw.low < draw.high, draws.constant_on[2 * draw.feature :]
     known[0], known[1] = draws.start, where(varies, 0, draws.start + node.count)
     return varies
@@ -118,13 +119,8 @@ def note_variation(draws: Draws, node: Node, draw: Draw) -> bool:
 def draw_ranked(draws: Draws, node: Node, n_listed: int, used: int) -> int:
     """Draw the listed features that vary from the table of ranks. Return the room now in use."""
     count, size, columns, drawn = node.count, padded(node.count), draws.table.columns, draws.drawn
-    listed, fetched, ranks, n_drawn, n_varied = (
-        draws.listed,
-        draws.spare_ranks,
-        draws.ranks,
-        draws.count,
-        0,
-    )
+    listed, fetched, ranks = draws.listed, draws.spare_ranks, draws.ranks
+    n_drawn, n_varied = draws.count, 0
     fetch_ranks(draws.table, node, listed, n_listed, fetched)
     for i in range(n_listed):
         draw, column = drawn[n_drawn], columns[listed[i]]
@@ -141,6 +137,7 @@ def draw_ranked(draws: Draws, node: Node, n_listed: int, used: int) -> int:
 
 @helper
 def draw_otherwise(draws: Draws, node: Node, n_listed: int, used: int) -> int:
+    """The same, from values or from sparse ranks."""
     for i in range(n_listed):
         draw = draws.drawn[draws.count]
         draw.feature, draw.missing, draw.ranks = draws.listed[i], UNSEEN, draws.ranks[used:]

@@ -33,6 +33,7 @@ class Column(Struct):
 class Ranks(Struct):
     n_rows: int
     n_columns: int
+    has_missing: bool
     columns: Records[Column]
     by_column: Bytes
     # A second copy, in which the few rows of a deep node take few cache lines.

@@ -16,7 +16,7 @@ from ..kernels.split.abreast import MOST_RANKS, MOST_ROWS, Abreast
 from ..kernels.split.candidates import Candidates
 from ..kernels.split.ceilings import Interval, Intervals
 from ..kernels.split.column import Draw
-from ..kernels.split.draws import FETCHED_AT_ONCE, Draws
+from ..kernels.split.draws import Draws
 from ..kernels.split.histogram import BLOCK, CELLS_STRIDE, Histogram
 from ..kernels.split.judge import Judge
 from ..kernels.split.medians import Medians
@@ -91,7 +91,7 @@ def make_draws(settings: Settings, source: Source, rows: int) -> Draws:
         capacity=capacity,
         ranks=scratch(_room(capacity) + IDLE_RANKS, np.int32),
         listed=np.empty(settings.max_features, np.int64),
-        spare_ranks=scratch(max(rows, min(capacity, FETCHED_AT_ONCE)), np.int32),
+        spare_ranks=scratch(rows, np.int32),
         spare_values=np.empty(rows, np.int64),
     )
     source.attach(draws)

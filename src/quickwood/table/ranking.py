@@ -8,6 +8,7 @@ from ..kernels.matrix import Matrix
 from ..kernels.ranks import (
     MANY_ROWS,
     MAX_WIDTH,
+    NONE_MISSING,
     SEEN_BITS,
     Column,
     Ranks,
@@ -50,6 +51,7 @@ def rank_columns(
         assign_ranks(matrix, first, count, items, n_items, spare, table)
 
     threads.run(rank_block, range(0, n_columns, block), n_threads)
+    table.has_missing = (columns["missing_rank"] != NONE_MISSING).any()
     n_bytes = n_rows * (columns["width"].sum() + MAX_WIDTH)
     if by_row and CACHED_BYTES < n_bytes < MOST_BYTES_BY_ROW and n_rows > 32 * DEEP_NODE_SHARE:
         _add_copy_by_row(table, columns, n_threads)

@@ -5,7 +5,7 @@ import numpy as np
 from ..language.compiler import helper, inline
 from ..language.loops import padded
 from ..language.memory import Ints, Longs, Records, Struct, view
-from ..language.vectors import maximum, minimum, where
+from ..language.vectors import where
 from ..levels import Levels
 from ..matrix import Matrix
 from ..ranks import Ranks
@@ -22,8 +22,6 @@ from .column import (
 from .node import Node
 from .order import Order, extend_queue, start_order
 from .sparse import SparseView, describe_entries, gather_entries, open_node, spell_out
-
-FETCHED_AT_ONCE = 2**15  # ranks, or those of one feature
 
 
 class Draws(Struct):
@@ -119,8 +117,9 @@ def note_variation(draws: Draws, node: Node, draw: Draw) -> bool:
 def draw_ranked(draws: Draws, node: Node, n_listed: int, used: int) -> int:
     """Draw the listed features that vary from the table of ranks. Return the room now in use."""
     count, size, columns, drawn = node.count, padded(node.count), draws.table.columns, draws.drawn
-    listed, fetched, ranks = draws.listed, draws.spare_ranks, draws.ranks
-    n_drawn, n_varied = draws.count, 0
+    listed, ranks, n_drawn, n_varied = draws.listed, draws.ranks, draws.count, 0
+    # A feature with missing values will take twice its room, so the fetched ones keep ahead.
+    fetched = ranks[used + n_listed * size * draws.table.has_missing :]
     fetch_ranks(draws.table, node, listed, n_listed, fetched)
     for i in range(n_listed):
         draw, column = drawn[n_drawn], columns[listed[i]]
@@ -153,9 +152,9 @@ def draw_batch(draws: Draws, node: Node) -> None:
     """Draw as many of the wanted features as there is room for."""
     draws.batch, used, size = draws.count, 0, padded(node.count)
     while can_draw(draws) and used + 2 * size <= draws.capacity:
-        most, room = draws.n_wanted, minimum(draws.capacity - used >> 1, FETCHED_AT_ONCE)
+        most, room = draws.n_wanted, draws.capacity - used >> 1
         if most * size > room:
-            most = maximum(room // size, 1)
+            most = room // size
         n_listed = list_features(draws, most)
         if draws.is_random | draws.is_sparse:
             used = draw_otherwise(draws, node, n_listed, used)

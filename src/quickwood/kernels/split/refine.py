@@ -2,15 +2,18 @@
 
 import numpy as np
 
-from ..language.access import append, load
+from ..language.access import append, load, prefetch
 from ..language.compiler import helper, inline
 from ..language.loops import first_lanes, strides
 from ..language.memory import Ints, Longs, view
 from ..language.vectors import LANES, convert, iota, maximum, where
 from ..sort import ROW_BITS, ROW_MASK, sort_by_rank
 from .candidates import DRAW_SHIFT, Candidates, pad_table
+from .column import AHEAD
 from .judge import TIE, Judge, judge_candidates
 from .node import Node
+
+COLD_POSITIONS = 2**15  # in a node this large, rows in order of rank are mostly out of the cache
 
 
 @helper
@@ -43,6 +46,16 @@ def move_row(node: Node, position: int, cell: int, step: int) -> None:
         node.count_sums[cell] += step
 
 
+@inline
+def ask_for_rows(node: Node, items: Longs) -> None:
+    """Start to load what `move_row` will read for a vector of items."""
+    prefetch(view(node.weights, np.uint8), items, 8)
+    if node.by_class:
+        prefetch(view(node.rows, np.uint8), items, 8)
+    else:
+        prefetch(view(node.residuals, np.uint8), items, 8)
+
+
 @helper
 def search_sorted(
     judge: Judge,
@@ -60,8 +73,11 @@ def search_sorted(
     up, and with step -1 they leave them from the highest down.
     """
     draw, running, i = judge.drawn[index], running_cell(table), where(step > 0, 0, count - 1)
+    is_cold = node.count >= COLD_POSITIONS
     for n_left in range(count - 1, -1, -1):
         item = items[i]
+        if is_cold and n_left % LANES == 0 and n_left > AHEAD:
+            ask_for_rows(node, items[i + step * AHEAD - (step > 0) * LANES :])
         move_row(node, item & ROW_MASK, running, step)
         i += step
         cut = (item >> ROW_BITS) + origin - (step < 0)

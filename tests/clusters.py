@@ -1,6 +1,5 @@
 """Real clusters of separate processes, on loopback."""
 
-import time
 from contextlib import contextmanager
 
 from distributed import Client, LocalCluster
@@ -26,10 +25,3 @@ def start_cluster(n_workers, **options):
 
 def count_running(client):
     return sum(client.run(lambda dask_worker: dask_worker.state.executing_count).values())
-
-
-def wait_until(is_so):
-    deadline = time.monotonic() + 120
-    while not is_so():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)

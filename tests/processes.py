@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,20 +20,28 @@ def ctrl_c_once(is_time):
 
     def press():
         while not is_over.wait(0.5):
-            if is_time():
+            if is_time() and not is_over.is_set():
                 os.kill(os.getpid(), signal.SIGINT)
                 is_over.wait(20)
 
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts deaf to it
-    is_over = threading.Event()
+    is_over, presser = threading.Event(), threading.Thread(target=press, daemon=True)
     gc.disable()
-    threading.Thread(target=press, daemon=True).start()
+    presser.start()
     try:
         with pytest.raises(KeyboardInterrupt):
             yield
     finally:
         is_over.set()
+        presser.join()
         gc.enable()
+
+
+def wait_until(is_so):
+    deadline = time.monotonic() + 120
+    while not is_so():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 def start_python(*arguments, **environment):

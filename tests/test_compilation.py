@@ -48,9 +48,11 @@ CPUS = {"haswell": "+avx,+avx2,+bmi,+bmi2,+fma,+lzcnt,+popcnt,+sse4.2", "generic
 
 def test_cold_processes_say_so_once_and_later_ones_compile_nothing(tmp_path):
     cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    for process in [start_python("-c", FIRST_USE, **cache) for _ in range(2)]:
-        notice, answer = finish(process).splitlines()
-        assert ("compiling" in notice, answer) == (True, "[4]")
+    processes = [start_python("-c", FIRST_USE, **cache) for _ in range(2)]
+    # One that is slow to start may find the other's kernels.
+    outputs = sorted((finish(process).splitlines() for process in processes), key=len)
+    assert [lines[-1] for lines in outputs] == ["[4]", "[4]"]
+    assert ["compiling" in line for line in outputs[1]] == [True, False]
     assert run_python("-c", FIRST_USE, **cache) == "[4]\n"
     assert run_python("-c", LATER_USE, **cache) == "0\n"
 

@@ -7,8 +7,8 @@ import dask
 import dask.array as da
 import numpy as np
 import pytest
-from clusters import count_running, start_cluster, wait_until
-from processes import ctrl_c_once
+from clusters import count_running, start_cluster
+from processes import ctrl_c_once, wait_until
 from sklearn.base import clone
 
 import quickwood
@@ -37,7 +37,7 @@ def test_killed_workers_change_nothing(client, monkeypatch, is_cut, n_killed):
         model = RandomForestRegressor(40, oob_score=True, random_state=0)
         return fit(model, *rows, client, sample_rows=5000 if is_cut else None)
 
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=120)
     calm, victims = fitted(), list(client.run(os.getpid).values())[:n_killed]
     undone = after_the_first_trees(
         monkeypatch, lambda: [os.kill(v, signal.SIGKILL) for v in victims]
@@ -46,7 +46,7 @@ def test_killed_workers_change_nothing(client, monkeypatch, is_cut, n_killed):
     assert not undone
     assert shaken.oob_score_ == calm.oob_score_
     np.testing.assert_array_equal(shaken.apply(X[:500]), calm.apply(X[:500]))
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=120)
 
 
 def test_ctrl_c_stops_the_workers_within_their_trees(client):
@@ -66,6 +66,7 @@ def test_a_failure_spares_the_clients_other_work(client, monkeypatch):
         fit(RandomForestRegressor(40), *rows, client, sample_rows=5000)
     wait_until(lambda: [key for keys in client.has_what().values() for key in keys] == [mine.key])
     assert mine.result() == 3
+    mine.release()
 
 
 def test_workers_that_stay_paused_are_named(monkeypatch):

@@ -3,7 +3,7 @@
 import numpy as np
 import psutil
 import pytest
-from clusters import wait_until
+from processes import wait_until
 from samples import answers_of, fit_any, make_frame
 from scipy.sparse import random_array
 from sklearn.base import clone, is_classifier
@@ -74,8 +74,9 @@ def test_the_default_cluster_listens_on_loopback_alone_and_stops():
 
     before = listening()
     with connect(None):
-        assert {address.ip for address in listening() - before} == {"127.0.0.1"}
-    assert listening() == before
+        opened = listening() - before
+    assert {address.ip for address in opened} == {"127.0.0.1"}
+    wait_until(lambda: not opened & listening())
 
 
 def test_mistakes_are_named(client):

@@ -8,7 +8,7 @@ import numpy as np
 import onnxruntime
 import pytest
 import treelite
-from processes import ctrl_c_once
+from processes import ctrl_c_once, wait_until
 from samples import KINDS, answers_of, fit_any, make_frame
 from scipy.sparse import random_array
 from sklearn import ensemble
@@ -76,12 +76,16 @@ def test_the_default_is_the_cores_that_are_ours(monkeypatch):
 
 
 def test_ctrl_c_stops_a_fit_that_would_take_hours():
+    def has_threads():
+        return any(thread.name.startswith("quickwood") for thread in threading.enumerate())
+
     model = RandomForestRegressor(100_000, max_depth=8)
     noise = np.random.default_rng(0).random((300_000, 9))
     RandomForestRegressor(1).fit(X, SIGNAL)  # compile first
-    with ctrl_c_once(lambda: any(t.name.startswith("quickwood") for t in threading.enumerate())):
+    with ctrl_c_once(has_threads):
         model.fit(noise[:, 1:], noise[:, 0])
-    assert not [thread for thread in threading.enumerate() if thread.name.startswith("quickwood")]
+    # Python does not join a thread whose start or join the key interrupted. It ends by itself.
+    wait_until(lambda: not has_threads())
     assert len(model.set_params(n_estimators=2).fit(X, SIGNAL)) == 2
 
 
@@ -174,7 +178,7 @@ def test_memory_levels_off():
         peaks.append(tracemalloc.get_traced_memory()[1] - before)
     tracemalloc.stop()
     assert min(held[150:]) < min(held[20:70]) + 200_000
-    assert peaks[1] < 1.2 * peaks[0]
+    assert peaks[1] < peaks[0] + 500 * len(X) / 2  # not a byte for each row and further tree
 
 
 @pytest.mark.parametrize("kind", [RandomForestClassifier, RandomForestRegressor])

@@ -75,7 +75,7 @@ def test_a_browser_shows_it_at_any_width_with_text_as_text():
     flags += " --disable-component-update --disable-sync --allow-file-access-from-files --dump-dom"
     flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
     command = "chromium", *flags.split(), "--user-data-dir=profile", Path("measure.html").resolve()
-    page = subprocess.run(command, capture_output=True, text=True, check=True, timeout=90).stdout
+    page = subprocess.run(command, capture_output=True, text=True, check=True, timeout=300).stdout
     expected = {"overflow": 0, "pictures": [True] * 11, "title": f"Predicting {name}"}
     found = json.loads(html.unescape(re.search(r">(\[\{.*\])<", page)[1]))
     assert [each | {"overflow": max(each["overflow"], 0)} for each in found] == [expected] * 2

@@ -71,10 +71,8 @@ def from_sklearn(model: Any) -> Any:
     >>> from_sklearn(theirs).predict([[7.5]])
     array([1])
     """
-    names = [
-        kind.__name__ for kind in type(model).__mro__ if kind.__module__.startswith("sklearn.")
-    ]
-    if not (known := [name for name in names if name in COUNTERPARTS]):
+    theirs = [kind for kind in type(model).__mro__ if kind.__module__.startswith("sklearn.")]
+    if not (known := [kind for kind in theirs if kind.__name__ in COUNTERPARTS]):
         raise TypeError(
             f"from_sklearn takes one of scikit-learn's {', '.join(COUNTERPARTS)}; "
             f"not a {type(model).__module__}.{type(model).__name__}."

@@ -283,3 +283,38 @@ def test_training_rows_in_another_order_are_not_taken_for_test_rows(model):
     saved(TABLE.sample(200, random_state=0))
     assert "About 100% of these rows were in training" in run("evaluate", model, "table.csv").stdout
     assert "not held out" in error_of("explain", model, "table.csv")
+
+
+def test_none_is_a_value_of_a_parameter():
+    run("fit", PENGUINS, "-t", "species", "-m", "a.qwf", "--max-features", "None")
+    assert quickwood.load("a.qwf").max_features is None
+
+
+@pytest.mark.parametrize("positive", ["male", "female"])
+def test_the_model_keeps_the_class_that_is_looked_for(positive):
+    assert (
+        facts_of("fit", PENGUINS, "-t", "sex", "-m", "a.qwf", "--positive", positive)["positive"]
+        == positive
+    )
+    assert facts_of("evaluate", "a.qwf", PENGUINS)["positive"] == positive
+    run("export", "a.qwf", "-o", "a.treelite")  # which a threshold would rule out
+
+
+@pytest.mark.filterwarnings("always:There is no score")
+def test_a_forward_check_that_nobody_asked_for_does_not_stop_a_fit():
+    days, stages = pd.date_range("2020", periods=100), ["won", "lost"] * 40 + ["open"] * 20
+    asked = (
+        "fit",
+        saved(pd.DataFrame({"day": days, "size": np.arange(100) % 7, "stage": stages})),
+        "-t",
+        "stage",
+    )
+    assert "There is no score on the latest" in run(*asked).stderr
+    assert "There is no score on the latest" in error_of(*asked, "--time", "day")
+
+
+def test_a_written_table_can_be_read_again(model):
+    table = saved(TABLE.assign(Prediction=1, old_prediction=2))
+    assert facts_of("predict", model, table, "-o", "out.csv") == {"output": "out.csv"}
+    names = list(table_of("predict", model, "out.csv"))
+    assert len({name.lower() for name in names}) == len(names)

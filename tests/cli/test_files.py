@@ -84,12 +84,12 @@ def saved(content, name="table.csv"):
     return name
 
 
+@pytest.mark.filterwarnings("ignore:Leaving out the note")
 @pytest.mark.parametrize("form", FORMS)
 def test_any_form_gives_the_same_model_and_predictions(form):
     assert model_of(saved(FORMS[form])) == model_of(saved(CLEAN, "clean.csv"))
     ours, expected = (table_of("predict", "a.qwf", name) for name in ("table.csv", "clean.csv"))
-    if form != "note below":
-        assert ours.iloc[:, -3:].equals(expected.iloc[:, -3:])
+    assert ours.iloc[:, -3:].equals(expected.iloc[:, -3:])
 
 
 @pytest.mark.filterwarnings("ignore:Reading the largest sheet")
@@ -229,3 +229,74 @@ def test_any_parquet_column_passes_through():
     assert table_of("predict", "a.qwf", "out.xlsx")["probability_some"].equals(
         expected["probability_some"]
     )
+
+
+THOUSANDS = pd.DataFrame(
+    {"n": np.arange(1001, 1100, 2), "x": np.arange(50) / 4, "churn": np.arange(50) % 2}
+)
+
+
+def in_german(delimiter, rows=slice(None)):
+    table = THOUSANDS[rows].assign(n=lambda t: t["n"].map("{:,}".format).str.replace(",", "."))
+    return table.to_csv(index=False, sep=delimiter, decimal=",")
+
+
+@pytest.mark.parametrize("delimiter", ";\t|")
+def test_a_later_decimal_comma_makes_dots_thousands_in_a_file_or_a_folder(delimiter):
+    expected = model_of(saved(THOUSANDS.to_csv(index=False)))
+    assert model_of(saved(in_german(delimiter))) == expected
+    Path("parts").mkdir()
+    for number, rows in enumerate([slice(25), slice(25, None)]):
+        saved(in_german(delimiter, rows), f"parts/{number}.csv")
+    assert model_of("parts") == expected
+
+
+def test_three_decimals_between_tabs_are_decimals_if_nothing_says_otherwise():
+    table = THOUSANDS.drop(columns="x").eval("n = n / 1000")
+    clean, tabs = (table.to_csv(index=False, sep=sep) for sep in ",\t")
+    assert model_of(saved(tabs)) == model_of(saved(clean))
+
+
+def test_one_slip_does_not_turn_thousands_into_decimals():
+    table = pd.concat([THOUSANDS] * 2, ignore_index=True).assign(n=np.arange(100) * 7 + 1001)
+    table["n"] = table["n"].map("{:,}".format).mask(table.index == 3, "12,34")
+    assert "row 5 has '12,34'" in error_of("fit", saved(table.to_csv(index=False)), "-t", "churn")
+
+
+def test_a_number_that_means_missing_does_so_in_any_file_and_in_later_commands():
+    gappy = THOUSANDS.assign(x=THOUSANDS["x"].mask(THOUSANDS.index % 5 == 0))
+    gappy.fillna(-999).to_parquet("table.parquet")
+    expected = model_of(saved(gappy.to_csv(index=False), "clean.csv"), "--missing=-999")
+    for name in "table.parquet", saved(gappy.fillna(-999).to_csv(index=False)):
+        assert model_of(name, "--missing=-999") == expected
+        ours, clean = (table_of("predict", "a.qwf", each) for each in (name, "clean.csv"))
+        assert ours.iloc[:, -3:].equals(clean.iloc[:, -3:])
+
+
+@pytest.mark.filterwarnings("always:Leaving out the note")
+@pytest.mark.parametrize("note", ["Source: our books", "\nAll figures are rough\nand late"])
+def test_a_note_under_the_table_is_no_row_for_a_command_without_a_target(note):
+    clean = THOUSANDS.to_csv(index=False)
+    result = run("impute", saved(clean + note))
+    assert result.stdout == clean
+    assert "Leaving out the note" in result.stderr
+
+
+def test_a_last_row_with_only_a_name_is_a_row():
+    assert len(table_of("impute", saved(CLEAN + "New York"))) == 61
+
+
+def test_excel_gets_no_number_that_the_text_did_not_mean():
+    model_of(saved(in_german(";")))
+    run("predict", "a.qwf", "table.csv", "-o", "german.xlsx")
+    codes = THOUSANDS.assign(code=["1.1", "1.10"] * 25).to_csv(index=False)
+    run("predict", "a.qwf", saved(codes), "-o", "codes.xlsx")
+    assert openpyxl.load_workbook("german.xlsx").active["A2"].value == "1.001"
+    assert [openpyxl.load_workbook("codes.xlsx").active[at].value for at in ("B3", "D3")] == [
+        0.25,
+        "1.10",
+    ]
+
+
+def test_a_delimiter_beyond_ascii_is_refused():
+    assert "plain ASCII" in error_of("fit", saved(CLEAN), "-t", "churn", "--delimiter", "¦")

@@ -39,6 +39,7 @@ def test_large_files_are_read_by_the_workers_and_scored_on_held_out_rows(large):
     facts = facts_of(*large, *asked, "-m", "model.qwf")
     assert (facts["rows"], facts["sampled_from"], list(facts["scores"])) == (600, 6000, ["test"])
     assert "row id" in facts["columns"]["count"]["reason"]
+    assert facts["scores"]["test"]["n_rows"] == 300  # the other half chose the threshold
     assert 0.8 < facts["scores"]["test"]["accuracy"]["value"] < 0.95
     model = quickwood.load("model.qwf")
     assert model[0].tree_.weighted_n_node_samples[0] == 5400

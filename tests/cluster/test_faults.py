@@ -58,6 +58,19 @@ def test_ctrl_c_stops_the_workers_within_their_trees(client):
     assert len(fit(model.set_params(n_estimators=2), X, Y, client)) == 2
 
 
+def test_ctrl_c_while_a_task_is_sent_leaves_nothing_behind(client, monkeypatch):
+    def submit_and_interrupt(*arguments, submit=client.submit, **options):
+        future = submit(*arguments, **options)
+        future.result()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(client, "submit", submit_and_interrupt)
+    with pytest.raises(KeyboardInterrupt) as kept:
+        fit(RandomForestRegressor(2), X, Y, client)
+    wait_until(lambda: not any(client.has_what().values()))
+    assert kept.traceback
+
+
 def test_a_failure_spares_the_clients_other_work(client, monkeypatch):
     mine = client.submit(sum, [1, 2])
     after_the_first_trees(monkeypatch, lambda: 1 / 0)

@@ -119,6 +119,9 @@ def test_arrays_in_any_blocks_with_weights_and_several_outputs(client):
     for lazy, shares in zip(predict_proba(model, blocks), local.predict_proba(rows), strict=True):
         assert lazy.shape == shares.shape
         np.testing.assert_array_equal(client.compute(lazy).result(), shares)
+    frames = client.compute(predict_proba(model, dd.from_array(rows, 90)), sync=True)
+    for frame, shares in zip(frames, local.predict_proba(rows), strict=True):
+        pd.testing.assert_frame_equal(frame, pd.DataFrame(shares, columns=[False, True]))
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from sklearn.exceptions import NotFittedError
 
 import quickwood
 from quickwood import RandomForestClassifier, RandomForestRegressor
+from quickwood.learn.growth import Growth
 
 X, Y = np.arange(12.0).reshape(6, 2), np.array([0, 1, 2, 0, 1, 2])
 
@@ -110,3 +111,30 @@ def test_use_before_fitting(kind):
 def test_bad_rows_to_predict(rows, cause):
     with pytest.raises(ValueError, match=cause):
         RandomForestRegressor(2).fit(X, Y).predict(rows)
+
+
+@pytest.mark.parametrize(
+    ("y", "cause"),
+    [(["a", "b", np.nan] * 2, "contains (NaN|a missing)"), (["a", 1] * 3, "mixes text")],
+)
+def test_a_list_of_labels_is_not_spelled_out_as_text(y, cause):
+    with pytest.raises(ValueError, match=cause):
+        RandomForestClassifier().fit(X, y)
+
+
+def test_a_dict_of_columns_is_told_from_a_row():
+    with pytest.raises(TypeError, match="this one holds columns"):
+        RandomForestClassifier().fit({"a": X[:, 0], "b": X[:, 1].tolist()}, Y)
+
+
+@pytest.mark.parametrize(
+    ("model", "y", "cause"),
+    [
+        (RandomForestClassifier(oob_score=True), np.c_[Y, Y], "must all have two classes"),
+        (quickwood.RandomForestQuantileRegressor(default_quantiles=[5, 95]), Y, "from 0 to 1"),
+    ],
+)
+def test_a_fit_that_cannot_end_well_grows_no_tree(model, y, cause, monkeypatch):
+    monkeypatch.delattr(Growth, "grow")
+    with pytest.raises(ValueError, match=cause):
+        model.fit(X, y)

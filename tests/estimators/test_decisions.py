@@ -139,3 +139,29 @@ def test_calibration_needs_rows_of_every_class():
         RandomForestClassifier(5).fit(X, y).calibrate(
             new_X[new_y < 2], new_y[new_y < 2], held_out=True
         )
+
+
+def test_every_tool_looks_for_the_text_that_was_rare_in_training():
+    labels, new_labels = (np.array(["ok", "fraud"])[each] for each in (Y, NEW_Y))
+    RandomForestClassifier(30).fit(X, labels).save("model.qwf")
+    model = quickwood.load("model.qwf")
+    mostly_fraud = np.argsort(-NEW_Y)[:1000]
+    assert (
+        quickwood.evaluate(model, NEW_X[mostly_fraud], new_labels[mostly_fraud]).positive == "fraud"
+    )
+    chosen = model.choose_threshold(X, labels).predict(NEW_X)
+    np.testing.assert_array_equal(model.set_threshold(model.threshold_).predict(NEW_X), chosen)
+    assert model.set_threshold(None, "ok").set_threshold(0.9).positive_class_ == "ok"
+    assert model.fit(X, labels).set_threshold(0.2).positive_class_ == "fraud"
+    assert model.fit(X, np.arange(4000) % 3).positive_class_ is None
+
+
+def test_a_callable_metric_gets_the_weights():
+    rows = {"X": NEW_X[:300], "y": NEW_Y[:300], "held_out": True}
+    model, weights = RandomForestClassifier(10).fit(X, Y), 1 + 50.0 * NEW_Y[:300]
+    plain = model.choose_threshold(**rows, metric="f1").threshold_
+    named, called = (
+        model.choose_threshold(**rows, metric=metric, sample_weight=weights).threshold_
+        for metric in ("f1", f1_score)
+    )
+    assert called == named != plain

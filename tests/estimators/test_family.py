@@ -147,7 +147,7 @@ def test_forests_are_merged_by_assigning_their_trees():
     np.testing.assert_allclose(a.predict_proba(X), expected)
     with pytest.raises(TypeError, match="assign a new list"):
         a.estimators_.pop()
-    with pytest.raises(ValueError, match="same columns and classes"):
+    with pytest.raises(ValueError, match="same kind, columns and classes"):
         a.estimators_ = RandomForestClassifier(1).fit(X, Y > 15).estimators_
 
 

@@ -168,3 +168,18 @@ def test_groups_for_a_splitter_need_no_routing_request():
             RandomForestClassifier(5), X, Y, cv=GroupKFold(2), params={"groups": GROUPS}
         )
     assert scores.min() > 0.6
+
+
+@pytest.mark.parametrize("kind", [pd.array, pd.Index, pd.Categorical])
+def test_groups_in_pandas_arrays(kind):
+    names = [f"g{group}" for group in GROUPS]
+    ours, expected = (
+        RandomForestClassifier(3, random_state=0).fit(X, Y, groups=each).predict_proba(X)
+        for each in (kind(names), names)
+    )
+    np.testing.assert_array_equal(ours, expected)
+
+
+def test_a_share_of_weights_that_add_up_to_one_is_pointed_out():
+    with pytest.warns(UserWarning, match="only 1 row"):
+        RandomForestClassifier(2, max_samples=0.5).fit(X, Y, np.full(300, 1 / 300))

@@ -271,3 +271,18 @@ def test_calibrations_of_version_1_keep_opening():
         np.testing.assert_allclose(getattr(model, method)(rows), answers, rtol=1e-12)
     intervals = load(VERSION_1 / "RandomForestQuantileRegressor.qwf").predict_interval(rows)
     np.testing.assert_allclose(intervals, expected["intervals"], atol=1e-9)
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_is_not_replaced(small):
+    os.mkfifo(PATH)
+    with pytest.raises(OSError, match="not an ordinary file"):
+        small.save(PATH)
+    assert PATH.is_fifo()
+
+
+def test_a_foreign_archive_that_is_damaged_too():
+    content = repack({"other.txt": "text"}).read_bytes()
+    PATH.write_bytes(content.replace(b"PK\1\2", b"PK\1\3"))
+    with pytest.raises(ModelFileError, match="damaged"):
+        load(PATH)

@@ -249,3 +249,30 @@ def test_a_column_of_identifiers_is_no_obstacle():
     table = FRAME.assign(name=[f"name {i}" for i in range(300)])
     for export in in_sklearn, in_onnx:
         assert_agree(export, fit_any("RandomForestRegressor", table, SIGNAL), table)
+
+
+def test_a_subclass_with_parameters_of_its_own_is_converted():
+    class Mine(sklearn.ensemble.RandomForestRegressor):
+        def __init__(self, colour="red"):
+            super().__init__(3)
+            self.colour = colour
+
+    theirs = Mine().fit(X, Y)
+    np.testing.assert_allclose(from_sklearn(theirs).predict(X), theirs.predict(X))
+
+
+def test_columns_that_scikit_learn_drew_are_not_made_up():
+    theirs = sklearn.ensemble.IsolationForest(n_estimators=3, max_features=2).fit(X[:, 2:])
+    assert not hasattr(from_sklearn(theirs), "estimators_features_")
+
+
+def test_trees_of_one_row_find_all_rows_ordinary_in_any_runtime():
+    model, rows = quickwood.IsolationForest(2, max_samples=1).fit(X), X[:3]
+    session = onnxruntime.InferenceSession(to_onnx(model).SerializeToString())
+    by_onnx = session.run(["score"], {"X": np.float32(rows)})[0]
+    for scores in (
+        model.score_samples(rows),
+        by_onnx,
+        -treelite.gtil.predict(to_treelite(model), rows),
+    ):
+        assert scores.ravel().tolist() == [-0.5] * 3

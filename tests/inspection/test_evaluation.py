@@ -124,3 +124,18 @@ def test_several_outputs_are_scored_one_at_a_time():
     assert evaluate(model, NEW, Y[400:], output=1).r2 == pytest.approx(expected)
     with pytest.raises(ValueError, match="pass output=0"):
         evaluate(model, NEW, Y[400:])
+
+
+def test_one_lucky_row_of_a_rare_class_does_not_beat_guessing():
+    noise = np.random.default_rng(0).normal(size=(2, 200, 3))
+    model = RandomForestClassifier(30).fit(noise[0], np.arange(200) % 2)
+    is_luckiest = np.arange(200) == model.predict_proba(noise[1])[:, 1].argmax()
+    result = evaluate(model, noise[1], is_luckiest.astype(int))
+    assert result.auc > 0.99
+    assert not result.beats_guessing
+
+
+def test_most_of_the_training_rows_are_not_called_test_rows():
+    model, y, _ = fit("values")
+    result = evaluate(model, X[1:], y[1:])
+    assert (result.rows, result.share_seen) == ("training", 1)

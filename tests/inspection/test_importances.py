@@ -61,7 +61,7 @@ def test_permutation_matches_shuffling_and_predicting(kind, y, monkeypatch):
             rises[rows, number] += after - before
     by_row = rises[votes > 0] / votes[votes > 0, None] / (1 if y is SIGNAL else 2)
     np.testing.assert_allclose(found.values, by_row.mean(0))
-    np.testing.assert_allclose(found.errors, by_row.std(0) / len(by_row) ** 0.5)
+    np.testing.assert_allclose(found.errors, by_row.std(0, ddof=1) / len(by_row) ** 0.5)
     assert found.names == ["size", "town + grade", "shop"]
 
 
@@ -127,3 +127,12 @@ def test_threads_and_sparseness_change_nothing(method):
 def test_what_cannot_be_asked(options, cause):
     with pytest.raises(ValueError, match=cause):
         importances(RandomForestRegressor(3).fit(FRAME, SIGNAL), FRAME, SIGNAL, **options)
+
+
+def test_copies_of_a_row_in_one_group_do_not_shrink_the_errors():
+    model = RandomForestRegressor(30).fit(FRAME[:200], SIGNAL[:200])
+    rows = np.arange(200, 400).repeat(16)
+    once = importances(model, FRAME[200:], SIGNAL[200:], held_out=True)
+    copied = importances(model, FRAME.iloc[rows], SIGNAL[rows], held_out=True, groups=rows)
+    assert 0.7 < copied.errors.max() / once.errors.max() < 1.2
+    assert list(once) == list(FRAME)

@@ -95,3 +95,12 @@ def test_wrong_labels_come_to_the_top():
     assert [np.median(scores[y == label]) for label in range(3)] == pytest.approx([0] * 3, abs=1e-3)
     values = X[:, 0] + 9 * (np.arange(1500) == 4)
     assert outlier_scores(RandomForestRegressor(30).fit(X, values), X, values).argmax() == 4
+
+
+def test_a_row_without_weight_does_not_shape_others_scores():
+    def scores(first):
+        y, weights = np.r_[first, Y[1:]], np.arange(300) > 0
+        model = RandomForestRegressor(30, random_state=0).fit(X, y, weights)
+        return outlier_scores(model, X, y, sample_weight=weights)[1:]
+
+    np.testing.assert_allclose(scores(1e6), scores(0))

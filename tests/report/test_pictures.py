@@ -98,3 +98,10 @@ def test_validation_curve_and_map():
     clustering = quickwood.ForestClustering(n_estimators=20).fit(X)
     sizes = [len(line.get_xdata()) for line in drawn(plot.row_map, clustering).lines]
     assert sizes == np.bincount(clustering.labels_).tolist()
+
+
+def test_gaps_do_not_make_a_columns_other_cells_look_low():
+    rows = np.where(np.arange(100) < 60, np.nan, np.arange(100))[:, None]
+    model = quickwood.RandomForestRegressor(3).fit(rows, np.arange(100))
+    ax = drawn(plot.shap_summary, quickwood.shap_values(model, rows))
+    assert np.nanmax(ax.collections[0].get_array()) == 1

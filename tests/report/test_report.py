@@ -79,3 +79,10 @@ def test_a_browser_shows_it_at_any_width_with_text_as_text():
     expected = {"overflow": 0, "pictures": [True] * 11, "title": f"Predicting {name}"}
     found = json.loads(html.unescape(re.search(r">(\[\{.*\])<", page)[1]))
     assert [each | {"overflow": max(each["overflow"], 0)} for each in found] == [expected] * 2
+
+
+def test_a_wrong_row_shows_the_probability_of_the_class_that_was_predicted():
+    y = np.where(X["size"] > 0, "yes", "no")
+    model = RandomForestClassifier(30).fit(X, y).set_threshold(0.0, "yes")
+    chances = re.findall(r"yes \((\d+)%\)", make_report(model, X, y).html)
+    assert min(map(int, chances)) < 50

@@ -6,14 +6,16 @@ from samples import make_frame
 from scipy.sparse import coo_array
 from sklearn.base import clone
 from sklearn.datasets import load_digits, make_classification
-from sklearn.metrics import brier_score_loss, roc_auc_score
+from sklearn.metrics import brier_score_loss, make_scorer, mean_pinball_loss, roc_auc_score
 from sklearn.model_selection import GridSearchCV, GroupKFold, TimeSeriesSplit, cross_val_score
 
 from quickwood import (
     ExtraTreesClassifier,
     OOBSearch,
     RandomForestClassifier,
+    RandomForestQuantileRegressor,
     RandomForestRegressor,
+    evaluate,
     validation_curve,
 )
 from quickwood.analysis import cuts
@@ -182,3 +184,32 @@ def test_a_number_of_folds_keeps_groups_whole():
     X, y = coo_array(rng.normal(size=(200, 3))[groups]), groups % 2
     search = OOBSearch(RandomForestClassifier(20), {}, lambda model, X, y: model.score(X, y), cv=4)
     assert search.fit(X, y, groups=groups).best_score_ < 0.65
+
+
+def test_grouped_folds_need_no_bags():
+    search = OOBSearch(ExtraTreesClassifier(5), {"max_depth": [3]}, cv=3)
+    assert search.fit(FRAME, TWO, groups=np.arange(300) // 10).n_splits_ == 3
+
+
+def test_a_quantile_is_tuned_by_its_own_loss():
+    model = RandomForestQuantileRegressor(20, default_quantiles=0.9, random_state=0)
+    pinball = make_scorer(mean_pinball_loss, alpha=0.9, greater_is_better=False)
+    usual, asked = (
+        OOBSearch(model, {"min_samples_leaf": [1, 30]}, scoring).fit(FRAME, SIGNAL).cv_results_
+        for scoring in (None, pinball)
+    )
+    np.testing.assert_allclose(usual["mean_test_score"], asked["mean_test_score"])
+
+
+def test_a_band_leaves_out_a_part_that_lacks_a_class():
+    y = np.where(np.arange(300) < 4, 2, TWO)
+    curve = validation_curve(
+        RandomForestClassifier(30), FRAME, y, "max_depth", [3], scoring="neg_log_loss"
+    )
+    assert curve.oob_std[0] > 0
+
+
+def test_a_search_that_kept_no_model_says_so():
+    search = OOBSearch(RandomForestClassifier(30), {"max_depth": [3]}, refit=False).fit(FRAME, TWO)
+    with pytest.raises(ValueError, match="kept no model"):
+        evaluate(search, FRAME, TWO)

@@ -22,6 +22,8 @@ from quickwood import (
     ForestImputer,
     RandomForestRegressor,
 )
+from quickwood.table.sampling import sample_rows
+from quickwood.workflows import clustering, imputation
 
 PENGUINS = pd.read_csv(TESTS.parent / "examples" / "penguins.csv")
 
@@ -128,3 +130,40 @@ def test_boruta_keeps_stand_ins_and_returns_a_table(estimator):
     kept = pipeline.fit(pl.from_pandas(frame), signal)[0].transform(frame[frame.columns[::-1]])
     assert kept.equals(frame.drop(columns=["count", "noise"]))
     assert pipeline[0].get_feature_names_out().tolist() == list(kept)
+
+
+def test_levels_that_the_sample_lacks_do_not_shift_the_others(monkeypatch):
+    monkeypatch.setattr(clustering, "MOST_ROWS", 300)
+    unsampled = np.setdiff1d(np.arange(len(PENGUINS)), sample_rows(len(PENGUINS), 300))[0]
+    maps = []
+    for island in "A rock", None:
+        table = PENGUINS.copy()
+        table.loc[unsampled, "island"] = island
+        maps.append(ForestClustering(n_estimators=10, random_state=0).fit(table).embedding_)
+    np.testing.assert_allclose(*maps, atol=1e-9)
+
+
+def test_columns_that_scikit_learn_names_come_in_the_order_of_training():
+    table = PENGUINS.select_dtypes("number")
+    imputer = ForestImputer(n_estimators=3).set_output(transform="pandas").fit(table)
+    shuffled = table.iloc[:, ::-1].assign(extra=1)
+    pd.testing.assert_frame_equal(imputer.transform(shuffled), imputer.transform(table))
+
+
+def test_a_column_of_too_many_levels_alone_keeps_its_gaps(monkeypatch):
+    monkeypatch.setattr(imputation, "MAX_CLASSES", 1)
+    with pytest.warns(UserWarning, match="'sex' keeps its gaps"):
+        whole = ForestImputer(n_estimators=3).fit_transform(PENGUINS)
+    assert whole.columns[whole.isna().any()].tolist() == ["sex"]
+
+
+@pytest.mark.parametrize(
+    ("forest", "cause"),
+    [
+        (ExtraTreesRegressor(), "estimator needs bootstrap"),
+        (RandomForestRegressor(categorical_features=[0]), "to the selector"),
+    ],
+)
+def test_a_forest_that_boruta_cannot_use_as_it_is_is_refused(forest, cause):
+    with pytest.raises(ValueError, match=cause):
+        BorutaSelector(forest).fit(*make_friedman1(50))

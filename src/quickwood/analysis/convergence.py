@@ -33,7 +33,7 @@ def measure_disagreement(unseen: Unseen, data: TrainingSet) -> Disagreement:
     (a, n_a), (b, n_b) = (
         unseen.between(*part).totals() for part in ((0, n_trees // 2), (n_trees // 2, n_trees))
     )
-    weights = np.ones(len(a)) if data.weights is None else data.weights / data.weights.max()
+    weights = data.relative_weights
     rows = np.flatnonzero((n_a > 0) & (n_b > 0) & (weights > 0))
     if not len(rows):
         return Disagreement(np.nan, a[rows], data.targets.take(rows))

@@ -89,10 +89,3 @@ def count_votes(trees: Forest, marks: Array) -> Array:
 def averaged(totals: Array, n_votes: Array) -> Array:
     """NaN for a row that every tree saw."""
     return totals / np.where(n_votes > 0, n_votes, np.nan)[:, None]
-
-
-def sample_rows(is_usable: Array, most: int) -> Array:
-    rows = np.flatnonzero(is_usable)
-    if len(rows) <= most:
-        return rows
-    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))

@@ -11,7 +11,8 @@ from ..forest.sparse import as_dense
 from ..forest.statistics import describe_nodes
 from ..kernels.language.memory import Array
 from ..kernels.language.vectors import LANES
-from ..kernels.permutation import Shuffler, add_rises, credit_splits
+from ..kernels.permutation import Shuffler, add_rises
+from ..kernels.statistics import credit_splits
 from ..kernels.tree import FLAG_BITS
 from ..kernels.walk import BAGS_AT_ONCE, WALKERS
 from ..progress import progress_bar
@@ -19,6 +20,7 @@ from ..table.training import TrainingSet
 from .out_of_bag import Unseen, count_votes
 
 CHUNK_FLOATS, LEAST_ROWS, MOST_ROWS = 2**20, 64, 2**14  # of a chunk, within which rows swap values
+MOST_SUMS, LEAST_UNITS = 2**20, 128
 
 
 class Estimates(NamedTuple):
@@ -42,11 +44,12 @@ def by_permutation(
     if len(rows) > 8 * LEAST_ROWS:
         n_chunks += n_chunks % 2
     chunks = np.array_split(rows, max(n_chunks, 1))
-    weights = (
-        np.ones(data.X.shape[0]) if data.weights is None else data.weights / data.weights.max()
-    )
+    # The error comes from the spread of independent units: rows or groups, or lots of those.
+    weights, units = data.relative_weights, np.zeros(data.X.shape[0], int)
+    units[rows] = np.arange(len(rows)) if data.groups is None else data.groups[rows]
+    units[rows] = np.unique_inverse(units[rows])[1] % max(MOST_SUMS // n_sets, LEAST_UNITS)
 
-    def of_chunk(chunk: Array) -> Array:
+    def of_chunk(chunk: Array) -> tuple[Array, Array]:
         some = data.take(chunk)
         shuffler = Shuffler(
             X=as_dense(some.X),
@@ -68,29 +71,32 @@ def by_permutation(
             add_rises(
                 shuffler, forest.compiled, tree, len(left_out), 1 + int(turn * (len(left_out) - 1))
             )
-        rises, w = shuffler.rises / n_votes[chunk, None], weights[chunk]
-        return np.array([w @ rises, w**2 @ rises, w**2 @ rises**2])
+        present, places = np.unique_inverse(units[chunk])
+        adding = weights[chunk] / n_votes[chunk], (places, np.arange(len(chunk)))
+        return present, csr_array(adding, (len(present), len(chunk))) @ shuffler.rises
 
-    moments, total = np.zeros((3, n_sets)), weights[rows].sum() or np.nan
+    unit_weights = np.bincount(units[rows], weights[rows])
+    sums, total = np.zeros((len(unit_weights), n_sets)), unit_weights.sum() or np.nan
     with (
         progress_bar(len(chunks), "Shuffling columns", "part") as bar,
         threads.in_background(of_chunk, chunks, threads.count_threads(unseen.n_jobs)) as parts,
     ):
-        for part in parts:
-            moments += part
+        for present, part in parts:
+            sums[present] += part
             bar.update()
-    means = moments[0] / total
-    squares = moments[2] - 2 * means * moments[1] + means**2 * (weights[rows] ** 2).sum()
+    means = sums.sum(axis=0) / total
+    squares = np.square(sums - unit_weights[:, None] * means).sum(axis=0)
+    squares *= len(sums) / (len(sums) - 1 or np.nan)
     # For classes, half the squared error is the share of wrong votes.
     unit = (0.5 if data.targets.classes else 1) / len(forest.output_sizes)
-    return Estimates(means * unit, np.sqrt(np.maximum(squares, 0)) / total * unit)
+    return Estimates(means * unit, np.sqrt(squares) / total * unit)
 
 
 def by_impurity(
     unseen: Unseen, criteria: list[str], data: TrainingSet, sets: Array, n_sets: int
 ) -> Estimates:
     """The Gini impurity or variance that a set's splits remove from a tree's out-of-bag rows."""
-    weights = data.counted * (1.0 if data.weights is None else data.weights / data.weights.max())
+    weights = data.relative_weights
     truth = data.targets.indicators()[:, : unseen.forest.n_channels]
     truth = csr_array(truth) if data.targets.classes else truth - truth.mean(axis=0)
     found: list[Array] = []

@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 from distributed.system import MEMORY_LIMIT
 
+from ..analysis.thresholds import METRICS
 from ..dask import partitions
 from ..dask.cluster import Cluster, connect, delay
 from ..dask.fitting import fit_partitions
@@ -42,7 +43,7 @@ MOST_ROWS, MOST_CELLS, MOST_SHARE = 100_000, 2**22, 0.1  # of the sample
 def read_for_cluster(
     file: TableFile, n_bytes: int, options: SimpleNamespace
 ) -> Iterator[tuple[Dataset, Learn]]:
-    with connect(options.scheduler) as cluster:
+    with connect(options.scheduler, options.threads) as cluster:
         if n_bytes <= min(cluster.memory, MEMORY_LIMIT):
             with growing_on(cluster):
                 yield read_dataset(file, file.whole(), options), train
@@ -139,7 +140,7 @@ class Reader:
             return without_words_for_gaps(read_as_categories(rows[name], how), how).values
 
         rows = with_target(table, self.target, how)
-        X = pd.DataFrame(read_each(self.kinds, read_column)).dropna(subset=self.target)
+        X = pd.DataFrame(read_each(self.kinds, read_column, how)).dropna(subset=self.target)
         y = X.pop(self.target)
         if self.dtype.kind in "bi" and (is_odd := y != y.astype(self.dtype)).any():
             raise ValueError(
@@ -174,9 +175,13 @@ def _train(
     shared = [dask.delayed(each, traverse=False) for each in (files, reader)]
     parts = [delay(FileRows, *shared, options.seed, last_lot, n) for n in range(len(files.paths))]
     forest = fit_partitions(new_forest(data, options), parts, cluster)
-    rows, everything = Rows(data.X, data.y, None, None), np.arange(len(data.y))
-    decide(forest, rows, positive, options, held_out=True)
+    rows, tested = Rows(data.X, data.y, None, None), np.arange(len(data.y))
+    # Rows that choose a threshold would flatter it.
+    choosing, tested = (
+        (tested[::2], tested[1::2]) if options.threshold in METRICS else (tested, tested)
+    )
+    decide(forest, rows.take(choosing), positive, options, held_out=True)
     leave_notes(forest, data, options)
-    holdout = Holdout(everything[:0], everything, f"{len(data.y):,} held-out rows")
-    score = evaluate(forest, data.X, data.y, positive=positive)
+    holdout = Holdout(tested[:0], tested, f"{len(tested):,} held-out rows")
+    score = evaluate(forest, *rows.take(tested)[:2], positive=positive)
     return Trained(forest, rows, positive, {}, [Check(holdout, score)])

@@ -1,9 +1,7 @@
 """From a file to the columns that a forest learns from."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
 
@@ -19,13 +17,11 @@ from ..files.columns import (
     read_each,
     without_words_for_gaps,
 )
-from ..files.conventions import Conventions, key_of
+from ..files.conventions import find_name, key_of
 from ..files.numbers import has_fractions
-from ..files.reading import TableFile, find_name
-from ..inspection.text import tabulate
+from ..files.reading import TableFile
 from ..table.targets import looks_like_classes
 from .inputs import with_target
-from .printing import MOST_LISTED
 
 ID_NAME = re.compile(
     r"(?:^|[\W_])(?i:id|uuid|key|no|nr)\.?$|[a-z]I[Dd]$|^(?i:#|index|idx|row|unnamed:? \d+)$"
@@ -73,67 +69,6 @@ class Dataset:
     def is_sample(self) -> bool:
         return len(self.table) < self.n_rows
 
-    @cached_property
-    def facts(self) -> dict[str, Any]:
-        columns = {
-            name: {"used": False, "reason": self.left_out[name]}
-            if name in self.left_out
-            else _describe(self.readings[name])
-            for name in self.table
-            if name != self.target
-        }
-        return {
-            "rows": len(self.X),
-            "rows_without_target": len(self.table) - len(self.X),
-            "columns": columns,
-        } | ({"sampled_from": self.n_rows} if self.is_sample else {})
-
-    def summary(self) -> str:
-        facts, heading = self.facts, f"Read {self.n_rows:,} rows of {self.file.name}"
-        notes = ", ".join(_describe_layout(self.file.conventions))
-        heading += f" ({notes})." if notes else "."
-        if self.is_sample:
-            heading += f" What follows is from a sample of {len(self.table):,}, which is held out."
-        if facts["rows_without_target"]:
-            heading += f" Skipped {facts['rows_without_target']:,} without a target."
-        lines = [(name, _as_words(each)) for name, each in facts["columns"].items()]
-        plain = [line for line in lines if line[1] == NUMBERS]
-        if len(lines) > MOST_LISTED and plain:
-            lines = [line for line in lines if line[1] != NUMBERS]
-            lines.append((f"{len(plain)} others", NUMBERS))
-        return f"{heading}\n\n{tabulate(lines, indent=2, left=2)}"
-
-
-def _describe_layout(how: Conventions) -> Iterator[str]:
-    if how.sheet:
-        yield f"sheet {how.sheet!r}"
-    if (how.decimal or how.seen_decimal) == ",":
-        yield "decimal commas"
-    if how.encoding and not how.encoding.lower().startswith("utf"):
-        yield f"as {how.encoding}"
-    if (how.header_row or 1) > 1:
-        yield f"header in row {how.header_row}"
-
-
-def _describe(reading: Reading) -> dict[str, Any]:
-    levels = {"levels": int(reading.values.nunique())} if reading.kind == CATEGORIES else {}
-    remark = {"remark": reading.remark} if reading.remark else {}
-    return {
-        "used": True,
-        "kind": reading.kind,
-        "missing": int(pd.isna(reading.values.array).sum()),
-        **levels,
-        **remark,
-    }
-
-
-def _as_words(facts: dict[str, Any]) -> str:
-    if not facts["used"]:
-        return f"left out: {facts['reason']}"
-    kind = f"{facts['levels']:,} {CATEGORIES}" if "levels" in facts else facts["kind"]
-    missing = f"{facts['missing']:,} missing" if facts["missing"] else None
-    return ", ".join(filter(None, [kind, missing, facts.get("remark")]))
-
 
 def read_dataset(
     file: TableFile, table: pd.DataFrame, options: SimpleNamespace, n_rows: int | None = None
@@ -158,7 +93,7 @@ def read_dataset(
             return read_as_categories(rows[name], how)
         return infer_column(rows[name], how)
 
-    readings = read_each([name for name in table if name not in left_out], read)
+    readings = read_each([name for name in table if name not in left_out], read, how)
     readings = {name: without_words_for_gaps(each, how) for name, each in readings.items()}
     outcome = readings.pop(target) if target else None
     sampled_share = len(table) / n_rows

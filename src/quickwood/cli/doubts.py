@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from ..analysis.out_of_bag import sample_rows
 from ..estimators.forests import RandomForestClassifier, RandomForestRegressor
 from ..inspection.evaluation import evaluate
 from ..inspection.importances import Importances
 from ..inspection.scores import Evaluation
 from ..kernels.language.memory import Array
+from ..table.sampling import sample_rows
 from .dataset import ID_NAME, Dataset
 from .training import Trained
 
@@ -91,7 +91,7 @@ def _acts_like_an_id(codes: Array, y: Array, is_ordered: bool) -> bool:
 def _giveaways(data: Dataset, ranking: Importances) -> list[str]:
     if data.X.shape[1] == 1:
         return []
-    rows, doubts = sample_rows(np.ones(len(data.X), bool), MOST_ROWS), []
+    rows, doubts = sample_rows(len(data.X), MOST_ROWS), []
     kind = RandomForestClassifier if data.is_classification else RandomForestRegressor
     for name in list(ranking.ranked())[:N_SUSPECTS]:
         X, y = data.X[[name]].iloc[rows], data.y[rows]

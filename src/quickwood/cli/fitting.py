@@ -16,10 +16,12 @@ from ..inspection.evaluation import evaluate
 from ..inspection.importances import Importances, importances
 from ..inspection.scores import Evaluation
 from ..inspection.text import tabulate
+from ..report.subject import ROWS_FOR_REPORT
 from .dataset import Dataset, read_dataset
 from .doubts import find_doubts
 from .inputs import open_file
 from .printing import say
+from .summary import list_facts, summarise
 from .training import Learn, Trained, train
 
 SURELY_FITS = 2**30  # bytes
@@ -31,7 +33,7 @@ OUT_OF_BAG = "out_of_bag"
 def fit(options: SimpleNamespace) -> None:
     with _read(options) as (data, learn):
         if not options.as_json:
-            click.echo(f"{data.summary()}\n\n{_describe_task(data, options)}")
+            click.echo(f"{summarise(data)}\n\n{_describe_task(data, options)}")
         trained = learn(data, options)
     _conclude(data, trained, options)
 
@@ -59,20 +61,20 @@ def _conclude(data: Dataset, trained: Trained, options: SimpleNamespace) -> None
         # A search has picked its settings by these very rows.
         if not (options.tune or data.is_sample):
             scores[OUT_OF_BAG] = evaluate(model, data.X, data.y, positive=trained.positive)
-        ranking = importances(
-            model, data.X, data.y, max_rows=ROWS_FOR_RANKING, held_out=data.is_sample
-        )
+        n_rows = ROWS_FOR_REPORT if options.report else ROWS_FOR_RANKING  # so that the two agree
+        ranking = importances(model, data.X, data.y, max_rows=n_rows, held_out=data.is_sample)
         doubts = find_doubts(data, trained, scores.get(OUT_OF_BAG), ranking)
         list(saved)
     if options.report:
         _write_report(data, trained, doubts, options)
     facts = {
-        **data.facts,
+        **(list_facts(data) if options.as_json else {}),
         "target": data.target,
         "task": "classification" if data.is_classification else "regression",
         "trees": len(model),
         "tuned": trained.tuned,
         "threshold": getattr(model, "threshold_", None),
+        "positive": getattr(model, "positive_class_", None),
         "scores": {name: result.to_dict() for name, result in scores.items()},
         "importances": ranking.to_dict(),
         "warnings": doubts,
@@ -136,7 +138,7 @@ def _compare(trained: Trained, scores: dict[str, Evaluation]) -> str:
 
 def _top_columns(ranking: Importances) -> str:
     total = np.nansum(np.maximum(ranking.values, 0))
-    top = [(name, f"{s / total:.0%}") for name, s in ranking.ranked().items() if s > 2 * s.error]
+    top = [(name, f"{s / total:.0%}") for name, s in ranking.significant().items()]
     if not top:
         return "No column clearly matters."
     return "Top columns, by their share of the importance:\n" + tabulate(top[:N_TOP], indent=2)

@@ -1,4 +1,4 @@
-"""Open the file that the options name, and read from it what a model asks for."""
+"""Open the model and the file that the options name, and read what the model asks for."""
 
 from dataclasses import fields
 from types import SimpleNamespace
@@ -9,12 +9,26 @@ import pandas as pd
 
 from ..files.cells import Cells, is_text
 from ..files.columns import read_as_categories, read_each
-from ..files.conventions import Conventions, key_of
+from ..files.conventions import Conventions, find_name, key_of
 from ..files.folders import TableFiles, implied_cells
 from ..files.known import read_as
-from ..files.reading import TableFile, find_name
+from ..files.reading import TableFile
+from ..interchange import load
 from ..table.column import Column
 from ..table.values import NUMBER, TEXT
+
+
+def open_model(options: SimpleNamespace) -> Any:
+    """What `fit` was told means a missing value then means that in the options too."""
+    model = load(options.model)
+    if not hasattr(model, "predict") or model.n_outputs_ > 1:
+        raise ValueError(f"{options.model} does not predict one column. Use it from Python.")
+    if np.ndim(getattr(model, "default_quantiles", 0.5)):
+        model.default_quantiles = 0.5
+    if hasattr(model, "n_estimators"):
+        model.n_jobs = options.threads
+    options.missing += tuple(getattr(model, "texts_for_gaps_", ()))
+    return model
 
 
 def open_file(options: SimpleNamespace) -> TableFile:
@@ -51,7 +65,7 @@ def read_for_model(model: Any, table: pd.DataFrame, how: Conventions) -> pd.Data
         keys.get(key_of(name)) or find_name(name, known): i
         for i, name in enumerate(schema.names or known)
     }
-    columns = read_each(places, lambda name: read_as(table[name], schema[places[name]], how))
+    columns = read_each(places, lambda name: read_as(table[name], schema[places[name]], how), how)
     return pd.DataFrame(columns).set_axis(schema.labels, axis=1)
 
 
@@ -59,7 +73,7 @@ def read_known_target(model: Any, column: pd.Series, how: Conventions) -> Any:
     labels = getattr(model, "classes_", np.zeros(0)).tolist()
     is_words = bool(labels) and isinstance(labels[0], str)
     known = Column(TEXT, tuple(labels)) if is_words else Column(NUMBER)
-    found = read_each([column.name], lambda _: read_as(column, known, how))[column.name]
+    found = read_each([column.name], lambda _: read_as(column, known, how), how)[column.name]
     return found.to_numpy(object if is_words else float)
 
 

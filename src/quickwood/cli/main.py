@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from .. import __version__
+from ..formats.atomic import require_ordinary_file
 from . import options
 
 RARELY = 100_000  # new objects between collections
@@ -101,8 +102,7 @@ def _check_outputs(inputs: list[Path], outputs: list[Path]) -> None:
             raise ValueError(f"{path} is named for two outputs. Choose another name.")
         if not path.resolve().parent.is_dir():
             raise ValueError(f"Cannot write {path}: there is no folder {path.parent}.")
-        if path.exists() and not path.is_file():
-            raise ValueError(f"Cannot write {path}: it is not an ordinary file.")
+        require_ordinary_file(path)
 
 
 @main.command()

@@ -9,7 +9,7 @@ from sklearn.base import is_classifier
 from .. import interchange
 from ..estimators.growing import Supervised
 from ..estimators.text import export_text
-from ..files.reading import find_name
+from ..files.conventions import find_name
 from ..formats.atomic import replacing
 from ..inspection import evaluation
 from ..inspection.importances import importances
@@ -17,8 +17,14 @@ from ..inspection.shap import shap_values
 from ..inspection.text import show_value, tabulate
 from ..table.column import Column
 from ..workflows.families import Rows
-from .inputs import open_file, read_for_model, read_group_column, read_known_target, with_target
-from .predicting import open_model
+from .inputs import (
+    open_file,
+    open_model,
+    read_for_model,
+    read_group_column,
+    read_known_target,
+    with_target,
+)
 from .printing import MOST_LISTED, say
 
 N_REASONS = 15
@@ -106,7 +112,7 @@ def describe(options: SimpleNamespace) -> None:
         "target": getattr(model, "target_name_", None),
         "classes": getattr(model, "classes_", None),
         "threshold": getattr(model, "threshold_", None),
-        "positive_class": getattr(model, "positive_class_", None),
+        "positive": getattr(model, "positive_class_", None),
         "trees": len(forest),
         "leaves": len(forest.leaf_weights.values),
         "depth": forest.depth,

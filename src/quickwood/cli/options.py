@@ -31,6 +31,8 @@ FOREST_PARAMETERS = {
     "voting": "soft or hard.",
 }
 
+NOT_GIVEN = object()  # since None is a value of some parameters
+
 Decorator = Callable[[Any], Any]
 
 
@@ -44,15 +46,17 @@ def together(*decorators: Decorator) -> Decorator:
 
 
 def _as_value(_: Any, __: Any, text: str | None) -> Any:
+    if text is None:
+        return NOT_GIVEN
     with suppress(ValueError, SyntaxError):
-        return text and ast.literal_eval(text.title() if text.isalpha() else text)
+        return ast.literal_eval(text.title() if text.isalpha() else text)
     return text
 
 
 def _as_delimiter(_: Any, __: Any, text: str | None) -> str | None:
     delimiter = "\t" if text in ("tab", "\\t") else text
-    if delimiter is not None and len(delimiter) != 1:
-        raise click.BadParameter("it must be one character, or tab.")
+    if delimiter is not None and (len(delimiter) != 1 or not delimiter.isascii()):
+        raise click.BadParameter("it must be one character of plain ASCII, or tab.")
     return delimiter
 
 

@@ -11,15 +11,14 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
-from ..files.writing import check_suffix, write_table
+from ..files.writing import check_suffix
 from ..inspection.shap import shap_values
 from ..inspection.text import show_value
-from ..interchange import load
 from ..kernels.language.memory import Array
 from ..progress import progress_bar
-from .inputs import open_file, read_for_model
+from .inputs import open_file, open_model, read_for_model
+from .output import DECIMALS, give_table, with_columns
 
-DECIMALS = 6
 MOST_ANSWERS = 2**22  # to work out at once
 
 
@@ -27,17 +26,6 @@ class Answer(NamedTuple):
     columns: dict[str, Any]
     unseen: Array  # how many cells of each of the model's columns are so
     gaps: Array
-
-
-def open_model(options: SimpleNamespace) -> Any:
-    model = load(options.model)
-    if not hasattr(model, "predict") or model.n_outputs_ > 1:
-        raise ValueError(f"{options.model} does not predict one column. Use it from Python.")
-    if np.ndim(getattr(model, "default_quantiles", 0.5)):
-        model.default_quantiles = 0.5
-    if hasattr(model, "n_estimators"):
-        model.n_jobs = options.threads
-    return model
 
 
 def predict(options: SimpleNamespace) -> None:
@@ -66,7 +54,7 @@ def predict(options: SimpleNamespace) -> None:
                 bar.update(len(rows))
 
     with _answering(model, questions(), options) as answers:
-        write_table(predicted(answers), options.output, as_json=options.as_json)
+        give_table(predicted(answers), file.conventions, options)
     had_gaps = getattr(model, "columns_with_gaps_", [])
     what = "new gap(s)" if hasattr(model, "columns_with_gaps_") else "gap(s)"
     for place, name in enumerate(model._schema.labels):
@@ -79,16 +67,6 @@ def predict(options: SimpleNamespace) -> None:
             click.echo(f"Note: {name!r} has {gaps[place]:,} {what}.", err=True)
     if options.output:
         click.echo(f"Wrote {n_rows:,} rows to {options.output}", err=True)
-
-
-def with_columns(rows: pd.DataFrame, added: dict[str, Any]) -> pd.DataFrame:
-    """A column of the input that is in the way is kept under another name."""
-    names = {}
-    for name in added.keys() & set(rows):
-        names[name] = name
-        while names[name] in rows:
-            names[name] = f"old_{names[name]}"
-    return pd.concat([rows.rename(columns=names), pd.DataFrame(added, rows.index)], axis=1)
 
 
 @contextmanager

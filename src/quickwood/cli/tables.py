@@ -20,8 +20,9 @@ from ..workflows.imputation import ForestImputer
 from ..workflows.selection import BorutaSelector
 from .dataset import Dataset, read_dataset
 from .inputs import open_file
-from .predicting import DECIMALS, with_columns
+from .output import DECIMALS, give_table, with_columns
 from .printing import say
+from .summary import summarise
 
 N_LISTED = 10
 TREES_FOR_OUTLIERS = 300
@@ -32,12 +33,12 @@ def _read(options: SimpleNamespace) -> tuple[Dataset, dict[str, Any]]:
     check_suffix(options.output)
     file = open_file(options)
     data = read_dataset(file, file.whole(), options)
-    click.echo(data.summary() + "\n", err=True)
+    click.echo(summarise(data) + "\n", err=True)
     return data, {"random_state": options.seed, "n_jobs": options.threads}
 
 
-def _write(table: pd.DataFrame, options: SimpleNamespace, summary: str) -> None:
-    write_table([table], options.output, as_json=options.as_json)
+def _write(table: pd.DataFrame, data: Dataset, options: SimpleNamespace, summary: str) -> None:
+    give_table([table], data.file.conventions, options)
     click.echo(f"{summary}\nWrote {options.output}" if options.output else summary, err=True)
 
 
@@ -55,7 +56,8 @@ def select(options: SimpleNamespace) -> None:
     }
     if options.output:
         wanted = {*facts["kept"], data.target}
-        write_table([data.table[[name for name in data.table if name in wanted]]], options.output)
+        fewer = data.table[[name for name in data.table if name in wanted]]
+        write_table([fewer], options.output, data.file.conventions)
     lines = (f"{kind.title()}: {', '.join(names) or 'none'}" for kind, names in facts.items())
     say(options, "\n".join(lines), facts)
 
@@ -71,7 +73,7 @@ def impute(options: SimpleNamespace) -> None:
             values = _as_typed(values, data.X[name], data.file.conventions)
         table.loc[values.index, name] = values
     counts = [f"{count:,} in {name}" for name, count in was_filled.sum().items() if count]
-    _write(table, options, f"Filled {', '.join(counts) or 'no gaps'}.")
+    _write(table, data, options, f"Filled {', '.join(counts) or 'no gaps'}.")
 
 
 def _as_typed(values: pd.Series, column: pd.Series, how: Conventions) -> pd.Series:
@@ -89,7 +91,7 @@ def cluster(options: SimpleNamespace) -> None:
     x, y = found.embedding_.round(DECIMALS).T
     sizes = ", ".join(f"{size:,}" for size in np.bincount(found.labels_))
     table = with_columns(data.table, {"cluster": found.labels_ + 1, "map_x": x, "map_y": y})
-    _write(table, options, f"Found clusters of {sizes} rows.")
+    _write(table, data, options, f"Found clusters of {sizes} rows.")
 
 
 def outliers(options: SimpleNamespace) -> None:
@@ -109,4 +111,4 @@ def outliers(options: SimpleNamespace) -> None:
     top = found.nlargest(N_LISTED, "outlier_score", keep="first").map(show_value)
     listed = tabulate([("row", *top), *top.itertuples()], indent=2)
     table = with_columns(data.table, dict(found.reindex(data.table.index)))
-    _write(table, options, f"The oddest rows:\n{listed}")
+    _write(table, data, options, f"The oddest rows:\n{listed}")

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import SimpleNamespace
@@ -13,14 +14,14 @@ from ..analysis.thresholds import METRICS, choose_positive
 from ..estimators.forests import RandomForestClassifier, RandomForestRegressor
 from ..estimators.quantiles import RandomForestQuantileRegressor
 from ..files.columns import CATEGORIES, DATES, infer_column, read_each
-from ..files.reading import find_name
+from ..files.conventions import find_name
 from ..inspection.evaluation import evaluate
 from ..inspection.scores import Evaluation
 from ..workflows.families import Rows
 from .dataset import Dataset
 from .holdout import USUAL_SHARE, Holdout, forward_folds, latest_rows, random_rows
 from .inputs import read_group_column
-from .options import FOREST_PARAMETERS
+from .options import FOREST_PARAMETERS, NOT_GIVEN
 
 
 class Check(NamedTuple):
@@ -30,7 +31,7 @@ class Check(NamedTuple):
 
 @dataclass
 class Trained:
-    model: Any  # fitted on all rows
+    model: Any  # fitted on all rows, unless those at hand are a held-out sample
     rows: Rows
     positive: Any
     tuned: dict[str, Any]
@@ -47,14 +48,22 @@ def train(data: Dataset, options: SimpleNamespace) -> Trained:
     tuned, checks, limits = _tune(forest, rows, holdouts[0]) if options.tune else {}, [], None
     forest.set_params(**tuned)
     for holdout in holdouts:
-        _fit_and_decide(forest, rows.take(holdout.past), positive, options)
-        X, y, _, tested_groups = rows.take(holdout.test)
-        checks.append(
-            Check(holdout, evaluate(forest, X, y, groups=tested_groups, positive=positive))
-        )
+        past, (X, y, _, tested_groups) = rows.take(holdout.past), rows.take(holdout.test)
+        _fit(forest, past)
+        try:
+            decide(forest, past, positive, options)
+            score = evaluate(forest, X, y, groups=tested_groups, positive=positive)
+        except ValueError as error:
+            cause = f"There is no score on {holdout.words}: {error}"
+            if holdout.times is None or options.time or options.tune:  # it was asked for
+                raise ValueError(cause) from None
+            warnings.warn(cause, stacklevel=1)
+            continue
+        checks.append(Check(holdout, score))
         if options.time and not data.is_classification:
             limits = forest.calibrate_intervals(X, y, held_out=True)._interval_limits
-    _fit_and_decide(forest, rows, positive, options)
+    _fit(forest, rows)
+    decide(forest, rows, positive, options)
     if limits is not None:  # out-of-bag rows would make intervals too narrow for the future
         forest._interval_limits = limits
     leave_notes(forest, data, options)
@@ -65,6 +74,7 @@ def leave_notes(forest: Any, data: Dataset, options: SimpleNamespace) -> None:
     """For the commands that will open the model."""
     forest.target_name_, forest.group_name_ = data.target, options.group
     forest.columns_with_gaps_ = np.flatnonzero(data.X.isna().any()).tolist()
+    forest.texts_for_gaps_ = list(options.missing)
 
 
 def new_forest(data: Dataset, options: SimpleNamespace) -> Any:
@@ -74,7 +84,9 @@ def new_forest(data: Dataset, options: SimpleNamespace) -> Any:
         else RandomForestQuantileRegressor(default_quantiles="mean")
     )
     given = {
-        name: value for name in FOREST_PARAMETERS if (value := getattr(options, name)) is not None
+        name: value
+        for name in FOREST_PARAMETERS
+        if (value := getattr(options, name)) is not NOT_GIVEN
     }
     for name in given.keys() - forest.get_params().keys():
         raise ValueError(
@@ -115,7 +127,7 @@ def _choose_holdouts(data: Dataset, rows: Rows, options: SimpleNamespace) -> lis
     if options.time:
         name, conventions = find_name(options.time, list(data.table)), data.file.conventions
         column = data.table[name].loc[data.X.index]
-        reading = read_each([name], lambda _: infer_column(column, conventions))[name]
+        reading = read_each([name], lambda _: infer_column(column, conventions), conventions)[name]
         if reading.kind != CATEGORIES and (
             latest := latest_rows(reading.values.rename(name), *how)
         ):
@@ -145,9 +157,8 @@ def _tune(forest: Any, rows: Rows, holdout: Holdout) -> dict[str, Any]:
     return OOBSearch(plain, cv=folds, refit=False).fit(*rows.take(holdout.past)).best_params_
 
 
-def _fit_and_decide(forest: Any, rows: Rows, positive: Any, options: SimpleNamespace) -> None:
+def _fit(forest: Any, rows: Rows) -> None:
     forest.set_params(verbose=int(sys.stderr.isatty())).fit(*rows).set_params(verbose=0)
-    decide(forest, rows, positive, options)
 
 
 def decide(
@@ -155,5 +166,5 @@ def decide(
 ) -> None:
     if options.threshold in METRICS:
         forest.choose_threshold(*rows[:2], options.threshold, positive=positive, held_out=held_out)
-    elif options.threshold is not None:
-        forest.set_threshold(float(options.threshold), positive)
+    elif positive is not None:
+        forest.set_threshold(options.threshold and float(options.threshold), positive)

@@ -4,6 +4,7 @@ import math
 import pkgutil
 import sys
 import time
+import traceback
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -137,13 +138,13 @@ def _new_key(work: Callable[..., Any]) -> str:
 
 
 @contextmanager
-def connect(client: Client | str | None) -> Iterator[Cluster]:
+def connect(client: Client | str | None, n_local_threads: int | None = None) -> Iterator[Cluster]:
     """Leaving, as on Ctrl-C, cancels all work. Only a client that was opened here is closed."""
     with ExitStack() as stack:
         if not isinstance(client, str | None):
             connected = client
         elif client or (connected := _current_client()) is None:
-            address = client or stack.enter_context(start_local_cluster())
+            address = client or stack.enter_context(start_local_cluster(n_local_threads))
             connected = stack.enter_context(Client(address, set_as_default=False))
         cluster = Cluster(connected)
         try:
@@ -153,15 +154,21 @@ def connect(client: Client | str | None) -> Iterator[Cluster]:
                 f"{error.allowed_failures + 1} workers in a row died on one task, most likely for "
                 "lack of memory. Use smaller partitions or samples, or larger workers."
             ) from error
+        except KeyboardInterrupt as interrupt:
+            # A future that was just being made is held only by those frames, which notebooks keep.
+            traceback.clear_frames(interrupt.__traceback__)
+            raise
         finally:
             for future in list(cluster.futures):  # Client.cancel can cost the client its other work
                 future.release()
 
 
-def start_local_cluster() -> LocalCluster:
+def start_local_cluster(n_threads: int | None) -> LocalCluster:
     """Kernels release the GIL, so one worker in this process can use all cores and all memory."""
     anywhere = f"{LOOPBACK}:0"
     return LocalCluster(
+        n_workers=1,
+        threads_per_worker=n_threads,
         processes=False,
         protocol="tcp://",
         host=LOOPBACK,

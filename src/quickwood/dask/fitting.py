@@ -117,11 +117,10 @@ def _as_if_from(probe: TrainingSet, trees: Part) -> list[Origin]:
 def _join(parts: list[Part]) -> Part:
     every = [part.fitted for part in parts]
     origins = [origin for each in every for origin in each.origins]
-    finer = {i: c for each in every for i, c in each.schema.special.items() if c.needs_float64}
     sketch = join_sketches([each.tables.get("sketch") for each in every])
     by_output = zip(*(each.distributions for each in every), strict=True)
     whole = every[0]._replace(
-        schema=every[0].schema.with_columns(finer),
+        schema=every[0].schema.as_fine_as(each.schema for each in every),
         forest=Forest.join((each.forest for each in every), len(origins)),
         origins=origins,
         tables={} if sketch is None else {"sketch": sketch},

@@ -1,6 +1,7 @@
 """Predict for each partition of a Dask collection, once the result is asked for."""
 
 import copy
+from itertools import accumulate
 from typing import Any
 
 import dask
@@ -27,12 +28,13 @@ def predict(model: Any, X: Any) -> Any:
     >>> predict(model, dd.from_pandas(X, 2)).compute().tolist()
     ['no', 'no', 'yes', 'yes']
     """
-    return _lazily(model, "predict", X, None)
+    return _lazily(model, "predict", X)
 
 
 def predict_proba(model: Any, X: Any) -> Any:
     """The model's `predict_proba`, lazily: a Dask array for an array, and for a Dask DataFrame one
-    with a column for each class. Several outputs give a list of those.
+    with a column for each class. Several outputs give a list of those, which share their work if
+    they are computed together.
 
     >>> from quickwood import RandomForestClassifier
     >>> model = RandomForestClassifier(bootstrap=False).fit([[0], [1]], ["no", "yes"])
@@ -40,12 +42,22 @@ def predict_proba(model: Any, X: Any) -> Any:
     array([[0., 1.],
            [0., 1.]])
     """
-    if getattr(model, "n_outputs_", 1) == 1:
-        return _lazily(model, "predict_proba", X, None)
-    return [_lazily(model, "predict_proba", X, output) for output in range(model.n_outputs_)]
+    shares = _lazily(model, "predict_proba", X)
+    if model.n_outputs_ == 1:
+        return shares
+    outputs = zip(accumulate(model.n_classes_, initial=0), model.classes_, strict=False)
+    if isinstance(shares, da.Array):
+        return [shares[:, first : first + len(names)] for first, names in outputs]
+    return [
+        shares.map_partitions(_of_one_output, first, names.tolist()) for first, names in outputs
+    ]
 
 
-def _lazily(model: Any, method: str, X: Any, output: int | None) -> Any:
+def _of_one_output(shares: pd.DataFrame, first: int, names: list[Any]) -> pd.DataFrame:
+    return shares.iloc[:, first : first + len(names)].set_axis(names, axis=1)
+
+
+def _lazily(model: Any, method: str, X: Any) -> Any:
     if not (isinstance(model, Model) and hasattr(model, method)):
         raise TypeError(f"This needs a quickwood model that has {method}; not {model!r:.60}.")
     X, schema = in_whole_rows(X), model._fitted_schema()
@@ -55,10 +67,10 @@ def _lazily(model: Any, method: str, X: Any, output: int | None) -> Any:
     else:
         nothing = X._meta
         schema.locate(open_table(X._meta_nonempty), type(model).__name__)
-    meta = _answer(nothing, model, method, output)
+    meta = _answer(nothing, model, method)
     # Dask already runs a task on each core. As a task of its own, the model is sent only once.
     sent = dask.delayed(copy.copy(model), traverse=False)
-    how = sent, method, output, quickwood.__version__
+    how = sent, method, quickwood.__version__
     if not isinstance(X, da.Array):
         return X.map_partitions(_answer_on_worker, *how, meta=meta, enforce_metadata=False)
     axes = {"drop_axis": 1, "new_axis": list(range(1, meta.ndim))}
@@ -66,21 +78,21 @@ def _lazily(model: Any, method: str, X: Any, output: int | None) -> Any:
     return X.map_blocks(_answer_on_worker, *how, chunks=chunks, meta=meta, dtype=meta.dtype, **axes)
 
 
-def _answer_on_worker(X: Any, model: Any, method: str, output: int | None, version: str) -> Any:
+def _answer_on_worker(X: Any, model: Any, method: str, version: str) -> Any:
     model.n_jobs = 1
-    return run_as(version, _answer, X, model, method, output)
+    return run_as(version, _answer, X, model, method)
 
 
-def _answer(X: Any, model: Any, method: str, output: int | None) -> Any:
+def _answer(X: Any, model: Any, method: str) -> Any:
     """An empty partition gets the shape and type that one row of gaps would."""
     rows = X if X.shape[0] else np.full((1, model.n_features_in_), np.nan)
     found = getattr(model, method)(rows)
-    answers = found if output is None else found[output]
+    answers = np.hstack(found) if isinstance(found, list) else found
     if not isinstance(X, pd.DataFrame):
         return answers[: X.shape[0]]
     if answers.ndim == 1:
         table = pd.Series(answers, name="prediction")
     else:
-        names = model._classes_by_output()[output or 0] if method == "predict_proba" else None
+        names = model.classes_ if method == "predict_proba" and model.n_outputs_ == 1 else None
         table = pd.DataFrame(answers.reshape(len(answers), -1), columns=names)
     return table.iloc[: len(X)].set_axis(X.index)

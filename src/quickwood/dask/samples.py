@@ -13,12 +13,12 @@ from distributed.system import MEMORY_LIMIT
 from sklearn.base import is_classifier, is_regressor
 
 from ..analysis.convergence import MOST_TREES
-from ..analysis.out_of_bag import sample_rows
 from ..estimators.bagged import Bagged
 from ..formats.fitted import Fitted
 from ..kernels.language.memory import Array
 from ..learn.bags import MAX_DRAWS, Bagging, Origin
 from ..table.overlap import sketch_rows
+from ..table.sampling import sample_rows
 from ..table.schema import MAX_ROWS
 from ..table.targets import Targets, as_columns
 from ..table.training import TrainingSet

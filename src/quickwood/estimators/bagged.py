@@ -18,7 +18,7 @@ from ..learn.bags import Bagging
 from ..learn.growth import Plan
 from ..learn.sampling import plan_bags
 from ..learn.settings import Settings
-from ..table.overlap import sketch_rows
+from ..table.overlap import join_sketches, sketch_rows
 from ..table.targets import require_few_shares
 from ..table.training import TrainingSet
 from .ensemble import Ensemble
@@ -80,7 +80,8 @@ class Bagged(Supervised, Ensemble):
                 DataConversionWarning,
                 stacklevel=4,
             )
-        self._sketch = sketch_rows(data)
+        earlier = [self._sketch] if self.warm_start and self._sketch is not None else []
+        self._sketch = join_sketches([*earlier, sketch_rows(data)])
         self._fill_leaves(data)
         self._judge_fit(data)
 
@@ -88,10 +89,13 @@ class Bagged(Supervised, Ensemble):
         return bool(self.oob_score) or isinstance(self.n_estimators, str)
 
     def _judge_fit(self, data: TrainingSet) -> None:
-        for name in "oob_score_", *BY_ROW:
-            self.__dict__.pop(name, None)
         if self.oob_score:
             self._score_out_of_bag(data)
+
+    def _forget_derived(self) -> None:
+        super()._forget_derived()
+        for name in "oob_score_", *BY_ROW:
+            self.__dict__.pop(name, None)
 
     def _refuse_what_needs_bags(self, groups: Any) -> None:
         if self.bootstrap:

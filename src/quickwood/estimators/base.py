@@ -1,7 +1,6 @@
 """What every estimator shares: a fit that succeeds or changes nothing, and reading rows."""
 
 from abc import ABCMeta, abstractmethod
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -45,6 +44,8 @@ class Calibrated:
 class Model(Calibrated, BaseEstimator, metaclass=ABCMeta):
     categorical_features: Any = "from_dtype"
     random_state: Seed = None
+
+    _answers_depths = False  # as the leaves of an isolation forest and its trees do
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from the rows of X. If the fit fails or is interrupted, the model stays as it was.
@@ -166,9 +167,7 @@ class Model(Calibrated, BaseEstimator, metaclass=ABCMeta):
         return [classes] if isinstance(classes, np.ndarray) else classes
 
     def _note_resolution(self, grown: Forest, X: Any) -> None:
-        columns = columns_needing_float64(grown, X)
-        changed = {index: replace(self._schema[index], needs_float64=True) for index in columns}
-        self._schema = self._schema.with_columns(changed)
+        self._schema = self._schema.needing_float64(columns_needing_float64(grown, X))
 
     def _describe(self) -> Fitted:
         forest, tables = self._fitted_forest(), {name: getattr(self, f"_{name}") for name in TABLES}

@@ -7,17 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..analysis.calibration import UNCHANGED, calibrated, fit_calibration
-from ..analysis.conformal import COVERAGES
 from ..analysis.thresholds import METRICS, choose_positive, list_outcomes, worth_trying
+from ..forest.forest import Forest
 from ..formats.archive import require
 from ..formats.fitted import Fitted
 from ..kernels.language.memory import Array
+from ..learn.growth import Plan
+from .judging import Judging
 from .parameters import with_parameters
-from .sets import PredictingSets
 
 
 @with_parameters
-class Deciding(PredictingSets):
+class Deciding(Judging):
     def calibrate(
         self,
         X: Any,
@@ -62,7 +63,7 @@ class Deciding(PredictingSets):
         self,
         X: Any,
         y: Any,
-        metric: str | Callable[[Array, Array], float] | None = None,
+        metric: str | Callable[..., float] | None = None,
         *,
         costs: tuple[float, float] | None = None,
         positive: Any = None,
@@ -78,13 +79,14 @@ class Deciding(PredictingSets):
             The training rows, which are judged out of bag, or else `held_out` ones.
 
         metric : {'balanced_accuracy', 'f1', 'accuracy', 'matthews_corrcoef'} or callable
-            What to maximise; the first by default. A callable takes `(y_true, y_pred)`.
+            What to maximise; the first by default. A callable takes `(y_true, y_pred)`, and
+            `sample_weight` if that is given.
 
         costs : (float, float)
             In place of a metric: the costs of a false positive and of a false negative.
 
         positive
-            The class that is looked for. By default the second of two numbers, or the rarer text.
+            The class that is looked for. By default `positive_class_`.
 
         Examples
         --------
@@ -97,7 +99,7 @@ class Deciding(PredictingSets):
         self._need_two_classes()
         _check_aim(metric, costs)
         shares, labels, weights = self._judge(X, y, held_out, sample_weight, groups)
-        index = choose_positive(self.classes_, np.bincount(labels), positive)
+        index = self._choose_positive(positive, np.bincount(labels))
         chances = self._probabilities(shares)[:, index]
         thresholds, outcomes = list_outcomes(chances, labels == index, weights)
         if costs is not None:
@@ -105,15 +107,17 @@ class Deciding(PredictingSets):
         elif callable(metric):
             thresholds, truth = thresholds[worth_trying(outcomes)], self.classes_[labels]
             calls = (np.where(chances >= each, index, 1 - index) for each in thresholds)
-            merits = np.array([metric(truth, self.classes_[called]) for called in calls])
+            weighted = {} if sample_weight is None else {"sample_weight": weights}
+            merits = np.array([metric(truth, self.classes_[each], **weighted) for each in calls])
         else:
             merits = METRICS[metric or "balanced_accuracy"](outcomes)
         self._decision = np.array([thresholds[np.nanargmax(merits)], index])
+        self.positive_index_ = index
         return self
 
     def set_threshold(self, threshold: float | None, positive: Any = None) -> Self:
-        """Make `predict` give the `positive` class, by default the second, from this probability
-        on. None goes back to the likelier class.
+        """Make `predict` give the `positive` class, by default `positive_class_`, from this
+        probability on. None goes back to the likelier class.
 
         >>> from quickwood import RandomForestClassifier
         >>> model = RandomForestClassifier(bootstrap=False).fit([[0]] * 4, [0, 0, 0, 1])
@@ -121,13 +125,10 @@ class Deciding(PredictingSets):
         array([1])
         """
         self._need_two_classes()
-        if threshold is None:
-            self._decision = None
-        elif 0 <= threshold <= 1:
-            index = choose_positive(self.classes_, np.ones(2), positive)
-            self._decision = np.array([threshold, index], float)
-        else:
+        if threshold is not None and not 0 <= threshold <= 1:
             raise ValueError(f"A threshold is a probability from 0 to 1, not {threshold!r}.")
+        self.positive_index_ = index = self._choose_positive(positive, np.ones(2))
+        self._decision = None if threshold is None else np.array([threshold, index], float)
         return self
 
     @property
@@ -138,25 +139,39 @@ class Deciding(PredictingSets):
 
     @property
     def positive_class_(self) -> Any:
-        """The class that `threshold_` is for, if one is set."""
-        return None if self.threshold_ is None else self.classes_[int(self._decision[1])]
+        """Of two classes, the one that is looked for: that of the threshold, or else the second
+        number, or else the text that was rarer in training."""
+        has_threshold = self.threshold_ is not None
+        index = self._decision[1] if has_threshold else getattr(self, "positive_index_", None)
+        return None if index is None else self.classes_[int(index)]
 
     def _need_two_classes(self) -> None:
         self._need_one_output()
         if self.n_classes_ != 2:
             raise ValueError(f"A threshold needs two classes, but the model has {self.n_classes_}.")
 
+    def _choose_positive(self, wanted: Any, counts: Array) -> int:
+        """`counts` decide only if the model has no such class yet."""
+        wanted = self.positive_class_ if wanted is None else wanted
+        return choose_positive(self.classes_, counts, wanted)
+
+    def _adopt(self, grown: Forest, seeds: Array, plan: Plan) -> None:
+        super()._adopt(grown, seeds, plan)
+        self.__dict__.pop("positive_index_", None)
+        if grown.output_sizes == (2,):
+            counts = np.bincount(plan.data.targets.columns[0], minlength=2)
+            self.positive_index_ = self._choose_positive(None, counts)
+
     def _restore(self, fitted: Fitted) -> None:
         super()._restore(fitted)
         n_classes = fitted.forest.n_channels
-        shapes = {
-            "calibration": (len(UNCHANGED) + n_classes,),
-            "decision": (2,),
-            "set_limits": (n_classes, len(COVERAGES)),
-        }
-        for name in shapes.keys() & fitted.tables.keys():
-            self._need_one_output()
-            setattr(self, f"_{name}", fitted.tables[name].reshape(shapes[name]))
+        self._calibration = self._restore_table(
+            fitted, "calibration", (len(UNCHANGED) + n_classes,)
+        )
+        self._decision = self._restore_table(fitted, "decision", (2,))
+        if hasattr(self, "positive_index_"):
+            is_class = type(self.positive_index_) is int and self.positive_index_ in {0, 1}
+            require(fitted.forest.output_sizes == (2,) and is_class, "its positive class is none")
         if self._decision is not None:
             require(n_classes == 2 and self._decision[1] in {0, 1}, "its threshold has no class")
         if self._calibration is not None:

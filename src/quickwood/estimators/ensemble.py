@@ -74,10 +74,11 @@ class Ensemble(Model):
     def _take_trees(self, trees: Sequence[SingleTree]) -> None:
         if not trees or not all(self._can_take(tree) for tree in trees):
             raise ValueError(
-                "estimators_ takes trees from forests with the same columns and classes."
+                "estimators_ takes trees from forests with the same kind, columns and classes."
             )
         self._forest = Forest.join([tree._forest for tree in trees], len(trees))
         self._origins = [tree._origins[0] for tree in trees]
+        self._schema = self._schema.as_fine_as(tree._schema for tree in trees)
         self._forget_derived()
         self.__dict__.pop("_views", None)
 
@@ -107,6 +108,8 @@ class Ensemble(Model):
     def estimators_features_(self) -> list[Array]:
         """The columns that each tree was allowed. Its view still takes all columns."""
         n_features = self._fitted_forest().n_features
+        if any(o.features_per_tree < n_features and not o.fingerprint for o in self._origins):
+            raise AttributeError("Trees from scikit-learn come without their choice of columns.")
         return [features_of_tree(o.features_per_tree, n_features, o.seed) for o in self._origins]
 
     def __len__(self) -> int:
@@ -136,11 +139,13 @@ class Ensemble(Model):
         forest = self._forest.between(index, index + 1)
         tree._restore(Fitted("", {}, {}, self._schema, numbers, forest, [origin]))
         tree._class_names = getattr(self, "classes_", None)
+        tree._answers_depths = self._answers_depths
         return tree
 
     def _can_take(self, tree: SingleTree) -> bool:
         return (
             isinstance(tree, SingleTree)
+            and tree._answers_depths == self._answers_depths
             and tree._fitted_schema().reads_like(self._fitted_schema())
             and self._has_targets_like(tree._forest.output_sizes, tree._classes_meant())
         )
@@ -192,10 +197,13 @@ class Ensemble(Model):
         """Those of the trees that are lacking, in as many lots as there are planned counts."""
         seed = self._seed()
         for count in self._plan_counts(data):
-            seeds = np.empty(count, np.int64)
-            derive_seeds(seed, count, seeds)
-            if len(lacking := seeds[len(self._origins) :]):
-                yield lacking
+            taken, n_trees = [origin.seed for origin in self._origins], len(self._origins)
+            seeds = np.empty(count + n_trees, np.int64)
+            derive_seeds(seed, len(seeds), seeds)
+            # Once trees have been dropped, those that are left may have later seeds.
+            fresh = seeds[n_trees:][~np.isin(seeds[n_trees:], taken)] if taken else seeds
+            if count > n_trees:
+                yield fresh[: count - n_trees]
 
     def _adopt(self, grown: Forest, seeds: Array, plan: Plan) -> None:
         self._note_resolution(grown, plan.data.X)
@@ -216,8 +224,8 @@ class Ensemble(Model):
             self._views = Views([*self._views, *map(self._view, range(n_before, len(self)))])
 
     def _forget_derived(self) -> None:
-        """What was worked out from other trees no longer holds."""
-        for name in TABLES:
+        """What was worked out from other trees no longer holds. They did see their rows, though."""
+        for name in set(TABLES) - {"sketch"}:
             self.__dict__.pop(f"_{name}", None)
 
     def _weights_by_class(self) -> Any:

@@ -7,10 +7,12 @@ import numpy as np
 from ..forest.forest import Forest
 from ..forest.predict import leaf_answers
 from ..kernels.language.memory import Array
+from ..table.targets import Targets
 from .bagged import Bagged
 from .decisions import Deciding
 from .growing import Count
 from .parameters import with_parameters
+from .sets import PredictingSets
 from .tasks import Regressor
 from .trees import (
     DecisionTreeClassifier,
@@ -22,7 +24,7 @@ from .trees import (
 
 
 @with_parameters
-class ForestClassifier(Deciding):
+class ForestClassifier(Deciding, PredictingSets):
     max_features: Count = "sqrt"
     voting: str = "soft"
     balanced_bags: bool = False
@@ -55,6 +57,16 @@ class ForestRegressor(Regressor, Bagged):
         """
         answers = leaf_answers(self._fitted_forest(), self._read_rows(X), self.n_jobs)
         return self._predictions(answers)
+
+    def _keep_out_of_bag(
+        self, answers: Array, targets: Targets, scored: Array, metric: Any
+    ) -> None:
+        from sklearn.metrics import r2_score  # which would add half a second to every start
+
+        self.oob_prediction_ = self._predictions(answers)
+        truth = self._predictions(targets.columns.T[scored])
+        if scored.any():
+            self.oob_score_ = (metric or r2_score)(truth, self.oob_prediction_[scored])
 
     def _compute_partial_dependence_recursion(self, grid: Array, features: Array) -> Array:
         by_tree = [tree._compute_partial_dependence_recursion(grid, features) for tree in self]

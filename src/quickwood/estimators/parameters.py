@@ -112,8 +112,9 @@ PARAMETERS = {
     "max_samples": Parameter(
         [None, Interval(RealNotInt, 0.0, None, closed="neither"), at_least(1)],
         "int, float or None",
-        "How many rows are drawn into a bag. None is as many as there are, and a float is a share "
-        "of their total weight.",
+        "How many rows are drawn into a bag. A float is a share of their total weight; or of the "
+        "rows with `replace=False`, of the groups with `groups`, and of the rarest class with "
+        "`balanced_bags`. None is all of that, or 63% with `replace=False`.",
     ),
     "oob_score": Parameter(
         ["boolean", callable],

@@ -8,12 +8,14 @@ from numpy.typing import ArrayLike
 
 from ..analysis.conformal import COVERAGES, limits_for_intervals, place_of
 from ..analysis.membership import find_distribution
-from ..analysis.out_of_bag import Unseen, sample_rows
+from ..analysis.out_of_bag import Unseen
 from ..forest.members import Distribution
 from ..formats.archive import require
 from ..formats.fitted import Fitted
 from ..kernels.language.memory import Array
+from ..learn.growth import Plan
 from ..learn.settings import UNLIMITED
+from ..table.sampling import sample_rows
 from ..table.training import TrainingSet
 from .forests import ForestRegressor
 from .parameters import with_parameters
@@ -134,8 +136,12 @@ class RandomForestQuantileRegressor(ForestRegressor):
     def _by_output(self, results: Array) -> Array:
         return results[:, 0] if self.n_outputs_ == 1 else results
 
+    def _plan_growth(self, all_rows: TrainingSet) -> Plan:
+        if not isinstance(self.default_quantiles, str):
+            _read_levels(self.default_quantiles)  # to refuse them before the trees have grown
+        return super()._plan_growth(all_rows)
+
     def _fill_leaves(self, data: TrainingSet) -> None:
-        _read_levels(0.5 if isinstance(self.default_quantiles, str) else self.default_quantiles)
         unseen = self._out_of_bag(data)
         weigh, most = weigher(self, unseen, data), int(self.max_samples_leaf or UNLIMITED)
         self._distributions: list[Distribution] = [

@@ -86,9 +86,9 @@ def recall_as_weighed(
     model: Bagged, X: Any, y: Any, sample_weight: Any, groups: Any, otherwise: str = ""
 ) -> tuple[Unseen, TrainingSet]:
     """The same with the user's weights alone: those by class are a means, not what counts."""
-    data = model._read_known(X, y, sample_weight)
-    unseen, data = recall(model, data, sample_weight, groups, otherwise)
-    return unseen, data._replace(weights=combine_weights(sample_weight, None, data.targets))
+    given = model._read_known(X, y, sample_weight)
+    unseen, data = recall(model, given, sample_weight, groups, otherwise)
+    return unseen, data._replace(weights=given.weights)
 
 
 def unseen_rows(
@@ -103,6 +103,8 @@ def unseen_rows(
     if (share := share_seen(model._sketch, data)) > MOSTLY:
         raise ValueError(
             f"About {share:.0%} of these rows were in training, so they are not held out. Pass "
-            "other rows, or all the training rows in their order."
+            "other rows or, unless trees learned from samples, all the training rows in their "
+            "order."
         )
+    data = data._replace(groups=read_groups(groups, data.X.shape[0]))
     return Unseen(model._voters(), None, data.X, model.n_jobs), data

@@ -6,21 +6,18 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..analysis.conformal import half_votes, limits_for_sets, place_of
+from ..analysis.conformal import COVERAGES, half_votes, limits_for_sets, place_of
+from ..formats.fitted import Fitted
 from ..kernels.language.memory import Array
 from ..table.training import TrainingSet
-from .bagged import Bagged
+from .judging import Judging
 from .parameters import with_parameters
-from .recall import unseen_rows
-from .tasks import Classifier
 
 ANY_SHARE = 1e-9
 
 
 @with_parameters
-class PredictingSets(Classifier, Bagged):
-    """Also judges unseen rows for `Deciding`, which calibrates on them."""
-
+class PredictingSets(Judging):
     def predict_set(self, X: Any, coverage: float = 0.9) -> Array:
         """Each row's plausible classes, as rows x `classes_` of booleans.
 
@@ -90,23 +87,8 @@ class PredictingSets(Classifier, Bagged):
         limits = limits_for_sets(shares, labels, weights)
         self._set_limits = np.maximum(limits - slack, np.minimum(limits, ANY_SHARE))
 
-    def _judge(
-        self, X: Any, y: Any, held_out: bool, sample_weight: Any, groups: Any
-    ) -> tuple[Array, Array, Array]:
-        """The shares, labels and weights of the rows that count and that some tree has not seen."""
-        self._need_one_output()
-        unseen, data = unseen_rows(self, X, y, held_out, sample_weight, groups)
-        shares = unseen.answers()
-        labels = data.targets.columns[0]
-        (classes,) = data.targets.classes or []
-        if len(classes) > self.n_classes_:
-            raise ValueError(f"y has the class {classes.tolist()[-1]!r}, which training lacked.")
-        kept = data.counted & ~np.isnan(shares[:, 0])
-        if len(np.unique(labels[kept])) < 2:
-            raise ValueError("This needs rows of two classes or more that some tree has not seen.")
-        weights = np.ones(len(kept)) if data.weights is None else data.weights
-        return shares[kept], labels[kept], weights[kept]
-
-    def _need_one_output(self) -> None:
-        if len(self._fitted_forest().output_sizes) > 1:
-            raise ValueError(f"This needs a model of one output, not {self.n_outputs_}.")
+    def _restore(self, fitted: Fitted) -> None:
+        super()._restore(fitted)
+        self._set_limits = self._restore_table(
+            fitted, "set_limits", (fitted.forest.n_channels, len(COVERAGES))
+        )

@@ -70,22 +70,6 @@ class Classifier(ClassifierMixin, Supervised):
     def _read_targets(self, y: Any, n_rows: int) -> Targets:
         return read_labels(y, n_rows)
 
-    def _keep_out_of_bag(
-        self, answers: Array, targets: Targets, scored: Array, metric: Any
-    ) -> None:
-        shares = by_output(self._forest, answers)
-        if len(set(self._forest.output_sizes)) > 1 or (len(shares) > 1 and shares[0].shape[1] > 2):
-            raise ValueError(
-                "The type of target cannot be used to compute OOB estimates: several outputs must "
-                "all have two classes."
-            )
-        self.oob_decision_function_ = shares[0] if len(shares) == 1 else np.stack(shares, axis=-1)
-        truth, guess = targets.columns.T[scored], largest_channels(self._forest, answers)[scored]
-        if metric and scored.any():
-            self.oob_score_ = metric(self._labels(truth), self._labels(guess))
-        elif scored.any():
-            self.oob_score_ = float(np.mean((truth == guess).all(axis=1)))
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
@@ -131,13 +115,3 @@ class Regressor(RegressorMixin, Supervised):
                 "Sum of y is not strictly positive which is necessary for Poisson regression."
             )
         return targets
-
-    def _keep_out_of_bag(
-        self, answers: Array, targets: Targets, scored: Array, metric: Any
-    ) -> None:
-        from sklearn.metrics import r2_score  # which would add half a second to every start
-
-        self.oob_prediction_ = self._predictions(answers)
-        truth = self._predictions(targets.columns.T[scored])
-        if scored.any():
-            self.oob_score_ = (metric or r2_score)(truth, self.oob_prediction_[scored])

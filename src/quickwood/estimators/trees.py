@@ -88,7 +88,8 @@ class SingleTree(Supervised):
         return getattr(self, "_class_names", getattr(self, "classes_", None))
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
-        self.__dict__.pop("_class_names", None)
+        for of_its_forest in "_class_names", "_answers_depths":
+            self.__dict__.pop(of_its_forest, None)
         all_rows = self._read_training_set(X, y, sample_weight, getattr(self, "class_weight", None))
         data, _ = all_rows.without_weightless_rows()
         bagging, seeds = Bagging(data.X.shape[0], 0), np.array([self._seed()])

@@ -13,7 +13,7 @@ from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import _check_feature_names_in
 
 from ..forest.forest import Forest
-from ..forest.isolation import expected_depth, with_path_lengths
+from ..forest.isolation import depth_scale, with_path_lengths
 from ..forest.predict import find_leaves, mean_answers
 from ..formats.fitted import Fitted
 from ..kernels.language.memory import Array
@@ -35,7 +35,8 @@ class Unsupervised(Ensemble):
     _level_order: ClassVar = "random"
 
     def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Learn from the rows of X, each counting as much as its `sample_weight`; y is ignored."""
+        """Learn from the rows of X; y is ignored. Rows of `sample_weight` 0 have no effect. An
+        isolation tree draws its rows by weight, which changes nothing if it draws them all."""
         return super().fit(X, y, sample_weight)
 
     def _read_targets(self, y: Any, n_rows: int) -> Targets:
@@ -70,6 +71,7 @@ class IsolationForest(OutlierMixin, Unsupervised):
     max_features: int | float = 1.0
     bootstrap: bool = False
 
+    _answers_depths = True
     _own_parameters: ClassVar = {
         "max_samples": Parameter(
             [StrOptions({"auto"}), at_least(1), SHARE],
@@ -96,11 +98,9 @@ class IsolationForest(OutlierMixin, Unsupervised):
 
     def _score(self, X: Any) -> Array:
         depths = mean_answers(self._forest, X, self.n_jobs)[:, 0]
-        usual = expected_depth(self.max_samples_)
+        lift, usual = depth_scale(self.max_samples_)
         # Rounding keeps rows that no tree can tell apart from landing just below -0.5.
-        return (
-            -(2.0 ** -np.round(depths / usual, 13)) if usual else np.full(len(depths), USUAL_SCORE)
-        )
+        return -(2.0 ** -np.round((depths + lift) / usual, 13))
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
         self._has_trees_to_add()

@@ -9,7 +9,7 @@ import pandas as pd
 from .cells import Cells, is_text
 from .conventions import AmbiguityError, Conventions
 from .dates import COMPACT, read_dates
-from .numbers import TRUTHS, read_clean_column, read_numbers
+from .numbers import TRUTHS, read_clean_column, read_numbers, without_stand_ins
 
 NUMBERS, TRUE_OR_FALSE, DATES, CATEGORIES = "numbers", "true or false", "dates", "categories"
 STRAY_SHARE = 0.1  # of a column's cells: up to this many that do not fit are taken for slips
@@ -22,10 +22,11 @@ class Reading(NamedTuple):
     has_strays: bool = False  # mostly numbers or dates, but taken as categories for the rest
 
 
-def read_each(names: Iterable[str], read: Callable[[str], Any]) -> dict[str, Any]:
+def read_each(names: Iterable[str], read: Callable[[str], Any], how: Conventions) -> dict[str, Any]:
     """An ambiguous column gets a second turn, since the others may have settled the matter."""
     found: dict[str, Any] = dict.fromkeys(names)
     for is_last_turn in False, True:
+        how.is_last_turn = is_last_turn
         for name in [name for name, result in found.items() if result is None]:
             try:
                 found[name] = read(name)
@@ -36,6 +37,13 @@ def read_each(names: Iterable[str], read: Callable[[str], Any]) -> dict[str, Any
 
 
 def infer_column(column: pd.Series, how: Conventions) -> Reading:
+    reading = _infer_column(column, how)
+    if how.missing and reading.kind == NUMBERS:
+        return reading._replace(values=without_stand_ins(reading.values, how))
+    return reading
+
+
+def _infer_column(column: pd.Series, how: Conventions) -> Reading:
     if not is_text(column):
         if column.dtype.kind == "f" or str(column.dtype).startswith("decimal"):
             numbers = column.array.to_numpy(float, na_value=np.nan)  # with one kind of gap

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -60,6 +59,7 @@ class TableFiles(TableFile):
         super().__init__(Path(os.path.commonpath(self.paths)), conventions)
         self.implied = dict(zip(self.paths, map(implied_cells, paths), strict=True))
         self.types = _common_types(paths)
+        self._columns = {key_of(name): name for name in next(self._read(self.paths[0], 2**12))}
 
     @property
     def name(self) -> str:
@@ -91,10 +91,6 @@ class TableFiles(TableFile):
             yield chunk[[own[key] for key in self._columns]].set_axis(
                 self._columns.values(), axis=1
             )
-
-    @cached_property
-    def _columns(self) -> dict[str, str]:
-        return {key_of(name): name for name in next(self._read(self.paths[0], 2**12))}
 
     def _read(self, path: Path, n_cells: int) -> Iterator[pd.DataFrame]:
         for chunk in TableFile(path, replace(self.conventions)).chunks(n_cells):

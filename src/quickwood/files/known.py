@@ -14,7 +14,7 @@ from .cells import Cells, is_text, spells_a_gap, tidy
 from .columns import DATES, NUMBERS, infer_column
 from .conventions import WORDS_FOR_MISSING, Conventions, key_of
 from .dates import read_dates
-from .numbers import read_clean_column, read_numbers
+from .numbers import read_clean_column, read_numbers, without_stand_ins
 
 
 def read_as(column: pd.Series, known: Column, how: Conventions) -> pd.Series:
@@ -32,7 +32,7 @@ def read_as(column: pd.Series, known: Column, how: Conventions) -> pd.Series:
     if known.kind == values.NUMBER:
         numbers = read_numbers(cells.texts, how)
         cells.refuse(~np.isfinite(numbers), NUMBERS, "")
-        return cells.as_numbers(numbers)
+        return without_stand_ins(cells.as_numbers(numbers), how)
     if known.kind not in {values.LOCAL_TIME, values.INSTANT}:
         raise ValueError(f"the model expects {known.kind} there, which only Parquet can hold")
     dates = read_dates(cells.texts, how)

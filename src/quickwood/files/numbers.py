@@ -1,7 +1,6 @@
 """Numbers as they are typed: with decimal commas, thousands separators, currencies or percents."""
 
 import re
-from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,8 @@ from .conventions import AmbiguityError, Conventions
 SPACES = "'\u2019 "
 CURRENCY = " ?[$€£¥₹] ?"
 MIXED_SHARE = 0.1  # fewer texts with the other mark are slips, whose rows will be named
+SLIP_SHARE = 0.02  # so few texts do not decide how all those are read that fit either mark
+SURELY_A_POINT = re.compile(r"\.(?:(?!\d{3}\b)|(?<=\d{4}\.)|(?<!\d\.)|(?<=\b0\.))")  # not 1.234
 CODE = re.compile(r"(?<![\d.])0\d|\d{8}")  # a leading zero, or a date such as 20240131
 SHORT = 10_000  # rows; in more, it pays to read each distinct text only once
 TRUTHS = {"true": 1.0, "false": 0.0}
@@ -30,21 +31,38 @@ def read_clean_column(column: pd.Series, how: Conventions) -> pd.Series | None:
     return None if could_be_codes else pd.Series(numbers, column.index)
 
 
+def without_stand_ins(numbers: pd.Series, how: Conventions) -> pd.Series:
+    """A number that is given as missing, such as -999, is so however it was written or stored."""
+    stand_ins = pd.to_numeric(np.array(how.missing, object), errors="coerce")
+    return numbers.mask(np.isin(numbers.to_numpy(float, na_value=np.nan), stand_ins))
+
+
 def has_fractions(numbers: Array) -> bool:
     return bool((np.trunc(numbers) != numbers)[np.isfinite(numbers)].any())
 
 
-def _expects_point(how: Conventions) -> bool:
-    return how.decimal == "." or (how.decimal is None and how.delimiter != ";")
-
-
 def _read_as_python_does(texts: Array, how: Conventions) -> Array | None:
-    with suppress(ValueError):
-        numbers, joined = texts.astype(float), "".join(texts.tolist())
-        if "_" not in joined and (_expects_point(how) or "." not in joined):
-            how.seen_decimal = how.seen_decimal or ("." if "." in joined else None)
-            return numbers
-    return None
+    try:
+        numbers, joined = texts.astype(float), " ".join(texts.tolist())
+    except ValueError:
+        return None
+    if "_" in joined:
+        return None
+    if "." not in joined:
+        return numbers
+    if how.decimal is None and SURELY_A_POINT.search(joined):
+        how.seen_decimal = how.seen_decimal or "."
+        return numbers
+    if how.decimal_mark is None:
+        raise _ambiguity(next(text for text in texts if "." in text))
+    is_settled = how.decimal_mark == "." or not (how.decimal or how.seen_delimiters - {","})
+    return numbers if is_settled else None
+
+
+def _ambiguity(example: str) -> AmbiguityError:
+    return AmbiguityError(
+        f"{example!r} may have decimals or thousands. Pass --decimal . or --decimal ,"
+    )
 
 
 def read_numbers(texts: pd.Series, how: Conventions) -> Array:
@@ -61,16 +79,14 @@ def read_numbers(texts: pd.Series, how: Conventions) -> Array:
     if min(map(len, only.values())) > MIXED_SHARE * len(texts):  # as from files of two countries
         examples = " and ".join(repr(each.iloc[0]) for each in only.values())
         raise ValueError(f"it mixes decimal marks, as in {examples}. Save all with the same one")
-    if counts["."] != counts[","]:
-        mark = max(counts, key=counts.__getitem__)
+    mark = max(counts, key=counts.__getitem__)
+    doubtful = texts[np.abs(readings["."] - readings[","]) > 0]
+    if abs(counts["."] - counts[","]) > SLIP_SHARE * len(doubtful):
         how.seen_decimal = how.seen_decimal or (mark if 2 * counts[mark] > len(texts) else None)
         return readings[mark]
-    if how.seen_decimal or (_expects_point(how) and not texts.str.contains(",").any()):
+    if how.seen_decimal or (how.decimal_mark and not texts.str.contains(",").any()):
         return readings[how.seen_decimal or "."]
-    example = texts[(readings["."] != readings[","]) & ~np.isnan(readings["."])].iloc[0]
-    raise AmbiguityError(
-        f"{example!r} may have decimals or thousands. Pass --decimal . or --decimal ,"
-    )
+    raise _ambiguity(pd.concat([doubtful, only["."]]).iloc[0])
 
 
 def _parse(texts: pd.Series, mark: str) -> Array:

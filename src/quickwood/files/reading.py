@@ -1,17 +1,17 @@
 """Read a file's cells, a chunk of rows at a time. Text stays text until `columns` reads it."""
 
 import csv
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from difflib import get_close_matches
 from pathlib import Path
 
 import chardet
 import pandas as pd
 
-from .conventions import Conventions, key_of
+from .conventions import Conventions, find_name
 from .layout import HEAD_ROWS, find_delimiter, find_header, name_columns, split_head, unnamed
 
 EXCEL, PARQUET = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}, {".parquet", ".pq"}
@@ -19,6 +19,7 @@ EXCEL, PARQUET = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}, {".parquet", ".pq"
 ENCODINGS = "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"
 SNIFFED_BYTES, HEAD_CHARACTERS = 2**26, 2**20
 CHUNK_CELLS = 2**20
+WORDS, LABEL = re.compile(r"[^\W\d]{2}\W* \S"), re.compile(r"\D{2,30}: ")
 
 
 class TableFile:
@@ -90,9 +91,8 @@ class TableFile:
         self.conventions.sheet = find_name(wanted, list(sheets), "sheet")
         cells = sheets[self.conventions.sheet].astype(object).fillna("")
         row = self._find_header(cells[:HEAD_ROWS].to_numpy().tolist())
-        yield _tidied(
-            cells[row + 1 :].set_axis(cells.index[row + 1 :] + 1), cells.iloc[row].tolist()
-        )
+        below = cells[row + 1 :].set_axis(cells.index[row + 1 :] + 1)
+        yield _without_notes(_tidied(below, cells.iloc[row].tolist()))
 
     def _text(self, n_cells: int) -> Iterator[pd.DataFrame]:
         how = self.conventions
@@ -108,25 +108,27 @@ class TableFile:
         with self.path.open(encoding=how.encoding) as text:
             start = text.read(HEAD_CHARACTERS).removeprefix("\ufeff")
             how.delimiter = how.delimiter or find_delimiter(start)
+            how.seen_delimiters.add(how.delimiter)
             head = split_head(start, how.delimiter)
             row = self._find_header(head)
             text.seek(0)
             for _ in zip(range(row + 1), csv.reader(text, delimiter=how.delimiter), strict=False):
                 pass
             width = max(map(len, head[row:])) + 1  # the spare column shows a row that is too long
-            with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
-                chunks = pd.read_csv(
-                    text,
-                    sep=how.delimiter,
-                    names=range(width),
-                    dtype=object,
-                    na_filter=False,
-                    skip_blank_lines=False,
-                    skipinitialspace=True,
-                    chunksize=max(n_cells // width, 1),
-                )
+            n_rows = max(n_cells // width, 1)
+            chunks = pd.read_csv(
+                text,
+                sep=how.delimiter,
+                names=range(width),
+                dtype=object,
+                na_filter=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                chunksize=n_rows,
+            )
             for chunk in chunks:
-                yield _tidied(chunk.set_axis(chunk.index + row + 2), head[row])
+                cells = _tidied(chunk.set_axis(chunk.index + row + 2), head[row])
+                yield _without_notes(cells) if len(chunk) < n_rows else cells
 
     def _find_header(self, head: list[list[str]]) -> int:
         wanted = self.conventions.header_row
@@ -173,13 +175,15 @@ def _tidied(cells: pd.DataFrame, header: list[str]) -> pd.DataFrame:
     return cells.drop(index=empty.union(copies)) if len(empty) + len(copies) else cells
 
 
-def find_name(wanted: str, names: list[str], what: str = "column") -> str:
-    keys = {key_of(name): name for name in names}
-    if key_of(wanted) in keys:
-        return keys[key_of(wanted)]
-    alike = get_close_matches(key_of(wanted), keys, 1)
-    listed = ", ".join(map(repr, names[:8]))
-    if len(names) > 8:
-        listed += ", ..."
-    hint = f"Did you mean {keys[alike[0]]!r}?" if alike else f"There are {listed}."
-    raise ValueError(f"There is no {what} {wanted!r}. {hint}")
+def _without_notes(cells: pd.DataFrame) -> pd.DataFrame:
+    """A note fills only first cells, and starts after an empty row or with a label and a colon."""
+    end = len(cells)
+    for place in range(len(cells) - 1 if cells.shape[1] > 2 else 0, 0, -1):
+        first, *others = cells.iloc[place].tolist()
+        if any(others):
+            break
+        is_set_apart = cells.index[place] > cells.index[place - 1] + 1 and WORDS.search(first)
+        end = place if is_set_apart or LABEL.match(first) else end
+    if end < len(cells):
+        warnings.warn(f"Leaving out the note from row {cells.index[end]} on.", stacklevel=1)
+    return cells[:end]

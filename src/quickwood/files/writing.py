@@ -11,6 +11,7 @@ import pandas as pd
 
 from ..formats.atomic import replacing
 from .cells import is_text
+from .conventions import Conventions
 from .reading import PARQUET
 
 SUFFIXES = ".csv", ".tsv", ".txt", ".xlsx", *PARQUET
@@ -30,7 +31,10 @@ def check_suffix(path: Path | None) -> None:
         )
 
 
-def write_table(chunks: Chunks, path: Path | None, *, as_json: bool = False) -> None:
+def write_table(
+    chunks: Chunks, path: Path | None, how: Conventions, *, as_json: bool = False
+) -> None:
+    """`how` is that of the file that the rows came from."""
     if path is None:
         sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
         if as_json:
@@ -43,7 +47,7 @@ def write_table(chunks: Chunks, path: Path | None, *, as_json: bool = False) -> 
         if suffix in PARQUET:
             _write_parquet(chunks, draft)
         elif suffix == ".xlsx":
-            _write_excel(chunks, draft)
+            _write_excel(chunks, draft, how)
         else:
             with draft.open("w", encoding="utf-8", newline="") as file:
                 _write_text(chunks, file, "\t" if suffix == ".tsv" else ",")
@@ -93,7 +97,7 @@ def _write_parquet(chunks: Chunks, path: Path) -> None:
             writer.close()
 
 
-def _write_excel(chunks: Chunks, path: Path) -> None:
+def _write_excel(chunks: Chunks, path: Path, how: Conventions) -> None:
     import xlsxwriter
 
     kept, n_rows = [], 0
@@ -112,7 +116,7 @@ def _write_excel(chunks: Chunks, path: Path) -> None:
         sheet = book.add_worksheet()
         sheet.add_write_handler(str, _write_as_text)
         for place, (name, column) in enumerate(pd.concat(kept).items()):
-            cells = _for_excel(column).astype(object)
+            cells = _for_excel(column, how).astype(object)
             sheet.write_column(0, place, [name, *cells.where(cells.notna(), None)])
         sheet.freeze_panes(1, 0)
 
@@ -125,11 +129,14 @@ def _write_as_text(sheet: Any, row: int, place: int, text: str, *_: Any) -> int:
     return sheet.write_string(row, place, text) if text else 0
 
 
-def _for_excel(column: pd.Series) -> pd.Series:
-    """Plain numbers and dates become such, but a code must keep its leading zeros."""
+def _for_excel(column: pd.Series, how: Conventions) -> pd.Series:
+    """Plain numbers and dates become such, but codes such as 007, or 1.1 and 1.10, stay text."""
     column = column.infer_objects()
-    if is_text(column) and column.str.fullmatch(PLAIN_NUMBER).all():
-        return column.replace("", None).astype(float)
+    is_plain = is_text(column) and column.str.fullmatch(PLAIN_NUMBER).all()
+    if is_plain and (how.decimal_mark == "." or not column.str.contains(".", regex=False).any()):
+        texts = column.replace("", None)
+        if (numbers := texts.astype(float)).nunique() == texts.nunique():
+            return numbers
     if is_text(column) and column.str.fullmatch(PLAIN_DATE).all():
         dates = pd.to_datetime(column, format="ISO8601", errors="coerce")
         return dates.astype(object).where(dates.notna(), column)

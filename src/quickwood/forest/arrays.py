@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..kernels.language.memory import Array
-from ..kernels.sort import ROW_BITS
-from ..kernels.tree import FLAG_BITS, MISSING_GOES_RIGHT, ON_LEVELS
+from ..kernels.tree import FLAG_BITS, MISSING_GOES_RIGHT, ON_LEVELS, unpack_level_splits
 from ..table.schema import Schema
 from .forest import Forest
 from .predict import by_output, find_leaves, find_paths
@@ -19,8 +18,8 @@ NO_CHILD, UNDEFINED = -1, -2
 class TreeArrays:
     """A tree's `tree_`: arrays with an entry for each node, worked out when first asked for.
 
-    They are copies, so changing them changes no prediction. The root is node 0, and a row goes left
-    if its value of `feature` is at most `threshold`.
+    They are copies, so changing them leaves the estimator as it is. The root is node 0, and a row
+    goes left if its value of `feature` is at most `threshold`.
 
     >>> from quickwood import DecisionTreeRegressor
     >>> tree = DecisionTreeRegressor().fit([[1], [3]], [10, 30]).tree_
@@ -77,7 +76,7 @@ class TreeArrays:
         codes, values = np.arange(len(column.levels or ())), self._nodes["value"][nodes, None]
         if not column.n_unordered_levels:
             return codes <= values
-        starts, first_on_right = np.divmod(values.view(np.int64), 2**ROW_BITS)
+        starts, first_on_right = unpack_level_splits(values)
         return self._tree.places[0][starts + codes] < first_on_right
 
     @cached_property

@@ -25,3 +25,11 @@ def with_path_lengths(forest: Forest) -> Forest:
         -nodes["link"][is_leaf]
     )
     return replace(forest, nodes=Ragged(nodes, forest.nodes.starts))
+
+
+def depth_scale(bag_size: int) -> tuple[float, float]:
+    """A row's score is -2 ** -((its mean depth + the first) / the second).
+
+    Trees of one row have no depth, and find every row ordinary.
+    """
+    return (0.0, float(expected_depth(bag_size))) if bag_size > 1 else (1.0, 1.0)

@@ -7,6 +7,7 @@ import numpy as np
 from ..kernels.language.memory import Array
 from ..kernels.statistics import Statistics, sum_up_trees
 from ..table.targets import require_few_shares
+from ..table.weights import unit_of
 from .criteria import CRITERIA
 from .forest import Forest
 
@@ -27,8 +28,7 @@ def describe_nodes(
     nodes, starts, measure = forest.nodes.values, forest.nodes.starts, CRITERIA[criterion]
     count, unit = len(nodes), measure.unit / len(forest.output_sizes)
     weights, losses, gains = np.zeros((3, count))
-    # A power of two keeps counts exact.
-    weight_unit = 2.0 ** (np.frexp(float(forest.leaf_weights.values.max()))[1] - 1)
+    weight_unit = unit_of(forest.leaf_weights.values)
     weights[nodes["link"] < 0] = forest.leaf_weights.values / weight_unit
     impure = forest.list_impure_leaves()
     losses[impure] = forest.impurities.values["value"] * weights[impure] / unit

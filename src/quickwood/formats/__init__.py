@@ -1,1 +1,1 @@
-"""Fitted models to and from files and other libraries. Nothing here knows the estimators."""
+"""Fitted models to and from files and other libraries. Nothing here imports the estimators."""

@@ -5,7 +5,7 @@ import json
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -19,6 +19,7 @@ CHECKSUM_SIZE = 8
 # A file may unpack to this many times its size, or to this many bytes.
 MAX_EXPANSION, ALWAYS_ALLOWED = 50, 2**25
 WORTH_THREADS = 2**20
+ZIP_FAULTS = zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError
 
 
 class ModelFileError(ValueError):
@@ -74,29 +75,25 @@ def _is_plausible(unpacked_size: int, file_size: int) -> bool:
 
 def read_archive(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
     with path.open("rb") as file:
-        # Our header comes first, and a ZIP member's name starts at its 30th byte.
-        start = file.read(30 + len(HEADER))
-        if not (
-            start.startswith(b"PK")
-            and (HEADER.encode().startswith(start[30:]) or _has_header(file))
-        ):
-            raise ModelFileError("it is not a quickwood model file")
-        file.seek(0)
-        content = file.read()
-    try:
-        return _unzipped(content)
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        NotImplementedError,
-        RuntimeError,
-        OSError,
-    ) as error:
-        raise ModelFileError(f"it is damaged or cut short ({error})") from None
+        try:
+            return _unzipped(_content_of(file))
+        except ZIP_FAULTS as error:
+            raise ModelFileError(f"it is damaged or cut short ({error})") from None
 
 
-def _has_header(file: Any) -> bool:
+def _content_of(file: BinaryIO) -> bytes:
+    """A foreign file is refused unread."""
+    # Our header comes first, and a ZIP member's name starts at its 30th byte.
+    start = file.read(30 + len(HEADER))
+    if not (
+        start.startswith(b"PK") and (HEADER.encode().startswith(start[30:]) or _has_header(file))
+    ):
+        raise ModelFileError("it is not a quickwood model file")
+    file.seek(0)
+    return file.read()
+
+
+def _has_header(file: BinaryIO) -> bool:
     return zipfile.is_zipfile(file) and HEADER in zipfile.ZipFile(file).namelist()
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Provide an empty draft beside the file, which takes its place if no error is raised."""
+    require_ordinary_file(path)
     target = path.resolve()
     draft = target.with_name(f".quickwood-{secrets.token_hex(8)}")
     try:
@@ -27,3 +28,9 @@ def replacing(path: Path) -> Iterator[Path]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def require_ordinary_file(path: Path) -> None:
+    """A device or a pipe would be replaced, not written to."""
+    if path.exists() and not path.is_file():
+        raise OSError(f"Cannot write {path}: it is not an ordinary file.")

@@ -10,8 +10,9 @@ from ..kernels.language.memory import Array
 from ..learn.bags import Origin
 from ..table.schema import Schema
 
-NOTES = "target_name_", "group_name_", "columns_with_gaps_"  # that the command line leaves
-ATTRIBUTES = "oob_score_", "offset_", "max_samples_", *NOTES  # fitted, and not implied by the trees
+# What the command line leaves, and then all that is fitted and not implied by the trees.
+NOTES = "target_name_", "group_name_", "columns_with_gaps_", "texts_for_gaps_"
+ATTRIBUTES = "oob_score_", "offset_", "max_samples_", "positive_index_", *NOTES
 # Likewise, but arrays of floats.
 TABLES = "calibration", "decision", "set_limits", "interval_limits", "sketch"
 

@@ -9,8 +9,7 @@ from ..forest.forest import Forest, narrowed
 from ..forest.isolation import with_path_lengths
 from ..forest.ragged import Ragged
 from ..kernels.language.memory import Array
-from ..kernels.sort import ROW_BITS
-from ..kernels.tree import FLAG_BITS, ON_LEVELS, TreeNode
+from ..kernels.tree import FLAG_BITS, ON_LEVELS, TreeNode, pack_level_splits
 from ..learn.bags import Origin
 from ..table.column import Column
 from ..table.schema import Schema
@@ -21,7 +20,8 @@ from .float32 import before_rounding
 BY_BITSET, BY_HASH = 1, 2  # scikit-learn's kinds of split on levels
 
 
-def read_sklearn(model: Any, kind: str) -> Fitted:
+def read_sklearn(model: Any, kind: Any) -> Fitted:
+    """`kind` is the class of scikit-learn's that the model is, or extends."""
     schema, trees = _read_schema(model), getattr(model, "estimators_", [model])
     everything = np.arange(schema.n_features)
     # An isolation tree numbers only the columns that it was given, if it was not given all.
@@ -33,17 +33,17 @@ def read_sklearn(model: Any, kind: str) -> Fitted:
         (_read_tree(t, c, schema) for t, c in zip(trees, given, strict=True)), len(trees)
     )
     origins = [
-        Origin(0, tree.criterion, min(tree.max_features_, schema.n_features), schema.n_features)
-        for tree in trees
+        Origin(0, tree.criterion, min(tree.max_features_, len(columns)), len(columns))
+        for tree, columns in zip(trees, given, strict=True)
     ]
     classes = getattr(model, "classes_", None)
     return Fitted(
-        kind,
-        model.get_params(deep=False),
+        kind.__name__,
+        {name: getattr(model, name) for name in kind._get_param_names()},
         {name: getattr(model, name) for name in ATTRIBUTES if hasattr(model, name)},
         schema,
         [classes] if isinstance(classes, np.ndarray) else classes,
-        with_path_lengths(forest) if kind == "IsolationForest" else forest,
+        with_path_lengths(forest) if kind.__name__ == "IsolationForest" else forest,
         origins,
     )
 
@@ -114,7 +114,7 @@ def _read_subsets(old: Array, splits: Array, nodes: Array, schema: Schema) -> Ar
         else:
             goes_left = words[:, codes // 32 % 8] >> codes % 32 & 1
         distinct, which = np.unique(np.packbits(goes_left, axis=1), axis=0, return_inverse=True)
-        nodes["value"].view(np.int64)[at] = size + which.ravel() * len(codes) << ROW_BITS | 1
+        nodes["value"][at] = pack_level_splits(size + which.ravel() * len(codes), 1)
         nodes["index"][at] |= ON_LEVELS
         tables.append(
             1 - np.unpackbits(distinct, axis=1, count=len(codes)).astype(np.int32).ravel()

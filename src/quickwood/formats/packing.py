@@ -12,8 +12,15 @@ from ..forest.forest import Forest, narrowed
 from ..forest.ragged import Ragged
 from ..kernels.language.memory import Array
 from ..kernels.paths import link_preorder
-from ..kernels.sort import ROW_BITS
-from ..kernels.tree import FLAG_BITS, ON_LEVELS, Impurity, Share, TreeNode
+from ..kernels.tree import (
+    FLAG_BITS,
+    ON_LEVELS,
+    Impurity,
+    Share,
+    TreeNode,
+    pack_level_splits,
+    unpack_level_splits,
+)
 from ..table.schema import Schema
 from .archive import require
 
@@ -42,7 +49,7 @@ def pack_forest(forest: Forest, has_medians: Array) -> dict[str, Array]:
     is_split = nodes["link"] > 0
     splits, leaves = nodes.compress(is_split), nodes.compress(~is_split)
     on_levels = splits["index"] & ON_LEVELS > 0
-    tests = splits["value"][on_levels].view(np.int64)
+    tables, cuts = unpack_level_splits(splits["value"][on_levels])
     impurities = np.zeros(len(nodes))
     impurities[forest.list_impure_leaves()] = forest.impurities.values["value"]
     return {
@@ -51,8 +58,8 @@ def pack_forest(forest: Forest, has_medians: Array) -> dict[str, Array]:
         "is_split": np.packbits(is_split, bitorder="little"),
         "split_index": _smallest(splits["index"]),
         **_coded("threshold", splits["value"][~on_levels]),
-        "level_table": _smallest(tests >> ROW_BITS),
-        "level_cut": _smallest(tests & 2**ROW_BITS - 1),
+        "level_table": _smallest(tables),
+        "level_cut": _smallest(cuts),
         "places": _smallest(forest.places.values),
         "leaf_rows": _smallest(-leaves["link"]),
         **_coded("leaf_weight", forest.leaf_weights.values),
@@ -140,7 +147,7 @@ def _fill_splits(
         ((n_levels > 0) & (table + n_levels <= room)).all(), "a split lacks its table of levels"
     )
     cuts = file.integers("level_cut", len(table))
-    nodes["value"].view(np.int64)[on_levels] = table << ROW_BITS | cuts
+    nodes["value"][on_levels] = pack_level_splits(table, cuts)
 
 
 def _fill_answers(

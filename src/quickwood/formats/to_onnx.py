@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from ..forest.forest import Forest
-from ..forest.isolation import expected_depth
+from ..forest.isolation import depth_scale
 from ..kernels.language.memory import Array
-from ..kernels.sort import ROW_BITS
-from ..kernels.tree import FLAG_BITS, MISSING_GOES_RIGHT, ON_LEVELS
+from ..kernels.tree import FLAG_BITS, MISSING_GOES_RIGHT, ON_LEVELS, unpack_level_splits
 from ..table.column import MIXED, WORDS, Column
 from ..table.schema import Schema
 from .fitted import Fitted
@@ -88,8 +87,8 @@ def _add_inputs(graph: Graph, schema: Schema) -> str:
     if all(column.levels is None for column in schema.special.values()):
         return matrix
     columns = []
-    for index in range(schema.n_features):
-        column, name = schema[index], schema.names[index] if schema.names else f"x{index}"
+    for index, name in enumerate(schema.labels):
+        column = schema[index]
         if column.is_hashed or column.kind == MIXED:
             reason = (
                 "its model file kept only hashes of its levels"
@@ -146,7 +145,7 @@ def _add_trees(graph: Graph, forest: Forest, schema: Schema, codes: str) -> str:
     features = (nodes["index"] >> FLAG_BITS) * is_split.astype(np.int64)
     thresholds = np.where(is_split, nodes["value"], 0)
     if (on_levels := np.flatnonzero(is_split & (nodes["index"] & ON_LEVELS > 0))).size:
-        table, first_on_right = np.divmod(nodes["value"].view(np.int64)[on_levels], 2**ROW_BITS)
+        table, first_on_right = unpack_level_splits(nodes["value"][on_levels])
         table_starts = table + forest.places.starts[trees[on_levels]]
         tables = table_starts * schema.n_features + features[on_levels]
         distinct, which = np.unique(tables, return_inverse=True)
@@ -192,11 +191,9 @@ def _add_trees(graph: Graph, forest: Forest, schema: Schema, codes: str) -> str:
 
 def _add_outputs(graph: Graph, model: Fitted, answers: str) -> None:
     if model.kind == "IsolationForest":
-        usual = float(expected_depth(model.attributes["max_samples_"]))
-        if usual:
-            exponent = graph.add("Div", answers, np.array([-usual], np.float32))
-        else:
-            exponent = graph.add("Sub", answers, np.array([1], np.float32))
+        lift, usual = depth_scale(model.attributes["max_samples_"])
+        depths = graph.add("Add", answers, np.array([lift], np.float32))
+        exponent = graph.add("Div", depths, np.array([-usual], np.float32))
         power = graph.add("Pow", np.array([2], np.float32), exponent)
         graph.give("score", graph.add("Neg", power), np.float32, 1)
     elif not model.classes:

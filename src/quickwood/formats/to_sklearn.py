@@ -154,7 +154,7 @@ def _build_tree(model: Fitted, index: int) -> Any:
         nodes[name] = getattr(ours, name)
     shape = [ours.n_features, ours.n_classes.astype(np.intp), ours.n_outputs]
     if "left_cat_bitset" in NODE_DTYPE.names:
-        nodes["split_kind"] = np.where(ours.feature < 0, -1, 0)
+        nodes["split_kind"] = np.minimum(ours.split_kind, 0)
         _write_subsets(ours, nodes, model.schema)
         shape.append(_count_levels(model.schema))
     values = ours.value

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..forest.arrays import TreeArrays
-from ..forest.isolation import expected_depth
+from ..forest.isolation import depth_scale
 from .fitted import Fitted
 
 
@@ -15,13 +15,13 @@ def build_treelite(model: Fitted) -> Any:
     forest, n_trees = model.voters, len(model.forest)
     n_outputs, n_classes = len(forest.output_sizes), max(forest.output_sizes)
     task = "kMultiClf" if model.classes else "kRegressor"
-    postprocessor = tl.PostProcessorFunc("identity")
+    postprocessor, base_score = tl.PostProcessorFunc("identity"), 0.0
     if model.classes:
         postprocessor = tl.PostProcessorFunc("identity_multiclass")
     if model.kind == "IsolationForest":
-        usual = float(expected_depth(model.attributes["max_samples_"]))
+        base_score, usual = depth_scale(model.attributes["max_samples_"])
         task = "kIsolationForest"
-        postprocessor = tl.PostProcessorFunc("exponential_standard_ratio", ratio_c=usual or 1.0)
+        postprocessor = tl.PostProcessorFunc("exponential_standard_ratio", ratio_c=usual)
     if model.classes and n_classes == 1:
         raise ValueError("Treelite needs a classifier to have at least two classes.")
     builder = tl.ModelBuilder(
@@ -39,7 +39,7 @@ def build_treelite(model: Fitted) -> Any:
             n_trees, [-(n_outputs > 1)] * n_trees, [-(n_classes > 1)] * n_trees
         ),
         postprocessor=postprocessor,
-        base_scores=[0.0] * (n_outputs * n_classes),
+        base_scores=[base_score] * (n_outputs * n_classes),
     )
     for index in range(n_trees):
         _add_tree(builder, model.tree(index, forest))

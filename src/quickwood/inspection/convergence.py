@@ -8,10 +8,9 @@ from numpy.typing import ArrayLike
 from ..analysis.cuts import answers_by_count
 from ..estimators.bagged import Bagged
 from ..estimators.recall import unseen_rows
-from ..forest.predict import largest_channels
 from ..kernels.language.memory import Array
 from .models import fitted_model
-from .scoring import squared_losses
+from .scoring import find_mistakes, squared_losses
 
 N_POINTS = 60
 
@@ -37,7 +36,8 @@ def oob_curve(
     """How the out-of-bag error falls as trees are added, at up to 60 numbers of trees.
 
     X and y are the training rows, or else `held_out` ones. Each point counts the rows that some
-    tree so far has left out, and takes no calibration or threshold into account.
+    tree so far has left out, and takes no calibration or threshold into account. Of a quantile
+    forest it judges the mean.
 
     Examples
     --------
@@ -56,9 +56,8 @@ def oob_curve(
         rows = data.counted & ~np.isnan(answers[:, 0])
         errors = losses = squared_losses(forest, answers, data)
         if data.targets.classes:
-            is_wrong = largest_channels(unseen.forest, answers) != data.targets.columns.T
-            errors = is_wrong.any(axis=1)
-        weights = rows * (1.0 if data.weights is None else data.weights)
+            errors = find_mistakes(unseen.forest, answers, data)
+        weights = rows * data.relative_weights
         points.append(
             [weights[rows] @ part[rows] / (weights.sum() or np.nan) for part in (errors, losses)]
         )

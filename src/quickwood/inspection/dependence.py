@@ -13,8 +13,7 @@ from ..forest.sparse import as_dense
 from ..kernels.language.memory import Array
 from ..table.schema import Schema
 from ..table.weights import read_weights
-from .models import as_list, fitted_model
-from .shap import name_channels
+from .models import as_list, fitted_model, name_channels
 
 MOST_ANSWERS = 2**29  # 4 GB
 
@@ -53,7 +52,8 @@ def partial_dependence(
 ) -> Dependence:
     """The mean prediction for the rows of X, with one or two columns set to each point of a grid.
 
-    This is exactly scikit-learn's brute method, on values or class probabilities.
+    This is exactly scikit-learn's brute method, on values or class probabilities. Of a quantile
+    forest it takes the mean.
 
     Parameters
     ----------

@@ -16,7 +16,7 @@ from ..estimators.recall import recall
 from ..forest.predict import by_output
 from ..kernels.language.memory import Array
 from ..table.groups import read_groups
-from ..table.overlap import share_seen
+from ..table.overlap import MOSTLY, share_seen
 from .models import fitted_model
 from .scores import OUT_OF_BAG, TEST, TRAINING, Evaluation, Score
 
@@ -51,8 +51,8 @@ def evaluate(
         How much each row counts, and which rows belong together and so count as one sample.
 
     positive
-        Of two classes, the one whose precision, recall and so on are given. By default it is the
-        one that a threshold is set for, or the second of two numbers, or the rarer text. With more
+        Of two classes, the one whose precision, recall and so on are given. By default it is a
+        forest's `positive_class_`, or the second of two numbers, or the rarer text. With more
         classes these scores are plain means over them.
 
     output : int
@@ -93,8 +93,10 @@ def _evaluate(
     groups: Any = None,
 ) -> Evaluation:
     data = model._read_known(X, y, sample_weight)
-    rows = TRAINING if model._learned_from(data) else TEST
-    if oob or (oob is None and rows == TRAINING and getattr(model, "bootstrap", False)):
+    is_training = model._learned_from(data)
+    seen = 0.0 if is_training else share_seen(model._sketch, data)
+    rows = TRAINING if is_training or seen > MOSTLY else TEST
+    if oob or (oob is None and is_training and getattr(model, "bootstrap", False)):
         advice = "To score other rows, leave oob out."
         unseen, _ = recall(fitted_model(model, Bagged), data, sample_weight, groups, advice)
         rows, answers = OUT_OF_BAG, model._answers_for(unseen)
@@ -102,7 +104,6 @@ def _evaluate(
             groups = unseen.groups()
     else:
         answers = model._answers_for(Unseen(model._voters(), None, data.X, model.n_jobs))
-    seen = share_seen(model._sketch, data) if rows == TEST else 0.0
     kept = np.flatnonzero(data.counted & ~np.isnan(answers[:, 0]))
     if not len(kept):
         raise ValueError("Every tree saw every row, so none can be scored. Grow more trees.")

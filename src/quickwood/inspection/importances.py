@@ -1,20 +1,20 @@
 """Which columns a forest relies on."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..analysis.out_of_bag import sample_rows
 from ..analysis.unbiased import by_impurity, by_permutation
 from ..estimators.bagged import Bagged
 from ..estimators.recall import unseen_rows
 from ..kernels.language.memory import Array
+from ..table.sampling import sample_rows
 from ..table.schema import Schema
 from .models import as_list, fitted_model
-from .scores import Score, as_dicts
+from .scores import CLEAR, Score, as_dicts
 from .text import tabulate
 
 MOST_SHOWN = 30
@@ -41,6 +41,16 @@ class Importances:
             raise KeyError(name)
         index = self.names.index(name)
         return Score(self.values[index], self.errors[index], 0)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def significant(self) -> dict[str, Score]:
+        """The part of `ranked` that is more than two standard errors above 0."""
+        return {name: score for name, score in self.ranked().items() if score > CLEAR * score.error}
 
     def ranked(self) -> dict[str, Score]:
         """From the most important down."""
@@ -101,6 +111,8 @@ def importances(
     forest = fitted_model(model, Bagged)
     names, sets = _read_sets(forest._schema, features)
     unseen, data = unseen_rows(forest, X, y, held_out, sample_weight, groups)
+    if data.groups is None:
+        data = data._replace(groups=unseen.groups())
     if max_rows is not None:
         if max_rows < 2:
             raise ValueError(f"max_rows must be 2 or more, not {max_rows!r}.")

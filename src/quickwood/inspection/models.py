@@ -21,6 +21,10 @@ def fitted_model(given: Any, kind: type = Model) -> Any:
     """A search stands for the model that it chose."""
     if hasattr(given, "param_grid"):
         check_is_fitted(given)
+        if not hasattr(given, "best_estimator_"):
+            raise ValueError(
+                "With refit=False the search kept no model. Fit one with best_params_."
+            )
     model: Any = getattr(given, "best_estimator_", given)
     if not isinstance(model, kind):
         wanted = WANTED.get(kind, "forest or tree")
@@ -38,3 +42,12 @@ def fitted_model(given: Any, kind: type = Model) -> Any:
 def as_list(columns: Any) -> list[Any]:
     is_several = isinstance(columns, Iterable) and not isinstance(columns, str)
     return list(columns) if is_several else [columns]
+
+
+def name_channels(model: Any) -> list[str] | None:
+    classes, n_outputs = model._classes_by_output(), model.n_outputs_
+    if n_outputs == 1:
+        return classes and list(map(str, classes[0]))
+    if classes:
+        return [f"y{i}={label}" for i, labels in enumerate(classes) for label in labels]
+    return [f"y{i}" for i in range(n_outputs)]

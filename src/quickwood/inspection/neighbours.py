@@ -147,7 +147,7 @@ def outlier_scores(
     model = fitted_model(model, Bagged)
     unseen, data = unseen_rows(model, X, y, held_out, sample_weight, groups)
     totals, n_votes = replace(unseen, forest=model._forest).totals()
-    answers, is_known = averaged(totals, n_votes), n_votes > 0
+    answers, is_known = averaged(totals, n_votes), data.counted & (n_votes > 0)
     if not is_known.any():
         raise ValueError("Every tree saw every row, so none can be scored. Grow more trees.")
     if not data.targets.classes:
@@ -158,7 +158,7 @@ def outlier_scores(
     firsts, scores = np.cumsum([0, *unseen.forest.output_sizes[:-1]]), []
     for channels in data.targets.columns + firsts[:, None]:
         # One vote more keeps a share of 0 finite, and in proportion to the evidence.
-        own = answers[np.arange(len(answers)), channels] + 1 / n_votes.mean()
+        own = answers[np.arange(len(answers)), channels] + 1 / n_votes[data.counted].mean()
         usual = np.ones(len(answers))
         for channel in np.unique(channels[is_known]):
             usual[channels == channel] = np.median(own[is_known & (channels == channel)])

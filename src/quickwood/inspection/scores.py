@@ -2,9 +2,13 @@
 
 import math
 import textwrap
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self
+
+import numpy as np
 
 from ..kernels.language.memory import Array
 from ..table.overlap import NOTICEABLY
@@ -79,11 +83,20 @@ class Evaluation:
         names = "auc", "r2", "accuracy", "mae"
         return next(name for name in names if not math.isnan(self.scores.get(name, math.nan)))
 
+    @cached_property
+    def _luck_in_auc(self) -> float:
+        """The spread of a guesser's AUC, which the few rows of a rare class cannot show."""
+        sizes = np.array(list(Counter(self.actual.tolist()).values()), float)
+        variances = (self.n_rows + 1) / (12 * sizes * (self.n_rows - sizes))
+        n_independent = len(sizes) if len(sizes) > 2 else 1
+        return math.sqrt(variances.mean() / n_independent)
+
     @property
     def beats_guessing(self) -> bool:
         """Whether the model is clearly better than the baseline."""
         score, mae = self.scores[self._headline], self.scores.get("mae")
-        if self._headline != "mae" and score - score.baseline > CLEAR * score.error:
+        error = max(score.error, self._luck_in_auc) if self._headline == "auc" else score.error
+        if self._headline != "mae" and score - score.baseline > CLEAR * error:
             return True
         # A few wild targets make R² uncertain, however good the other predictions are.
         return mae is not None and mae.baseline - mae > CLEAR * mae.error
@@ -107,13 +120,14 @@ class Evaluation:
     @property
     def verdict(self) -> str:
         """What the scores mean, in plain words."""
-        if self.rows == TRAINING:
-            return "The model learned from these rows, so these scores say little about new ones."
         if self.share_seen > NOTICEABLY:
             return (
                 f"About {self.share_seen:.0%} of these rows were in training too, which flatters "
-                "these scores. Use other rows, or all the training rows in their order."
+                "these scores. Use other rows or, unless trees learned from samples, all the "
+                "training rows in their order."
             )
+        if self.rows == TRAINING:
+            return "The model learned from these rows, so these scores say little about new ones."
         clearly = "clearly" if self.beats_guessing else "not clearly"
         return f"The model is {clearly} better than guessing. {self.about_gap}".strip()
 

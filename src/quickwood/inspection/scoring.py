@@ -7,7 +7,8 @@ from sklearn.base import BaseEstimator
 from sklearn.metrics import get_scorer
 from sklearn.utils import Tags, _safe_indexing
 
-from ..forest.predict import by_output
+from ..forest.forest import Forest
+from ..forest.predict import by_output, largest_channels
 from ..kernels.language.memory import Array
 from ..table.training import TrainingSet
 
@@ -50,6 +51,20 @@ def squared_losses(model: Any, answers: Array, data: TrainingSet) -> Array:
     return losses / len(targets.classes)
 
 
+def find_mistakes(forest: Forest, answers: Array, data: TrainingSet) -> Array:
+    """Marks the rows whose likeliest class is wrong, in any output."""
+    return (largest_channels(forest, answers) != data.targets.columns.T).any(axis=1)
+
+
+def _usual_losses(model: Any, answers: Array, data: TrainingSet) -> Array:
+    """Squares would favour a quantile that lies near the mean, so that gets the pinball loss."""
+    level = getattr(model, "default_quantiles", "mean")
+    if isinstance(level, str):
+        return squared_losses(model, answers, data)
+    misses = data.targets.columns.T - answers
+    return np.mean(misses * (np.asarray(level) - (misses < 0)), axis=1)
+
+
 class Scorer:
     """Scores answers to the rows X, y; higher is better. Rows answered with NaN are left out."""
 
@@ -63,7 +78,7 @@ class Scorer:
             return np.nan
         weights = None if self.data.weights is None else self.data.weights[rows]
         if self.scorer is None:
-            losses = squared_losses(model, answers, self.data)[rows]
+            losses = _usual_losses(model, answers, self.data)[rows]
             return -float(np.average(losses, weights=weights))
         X, y = (
             part if len(rows) == len(answers) else _safe_indexing(part, rows)

@@ -10,7 +10,7 @@ from ..estimators.unsupervised import RandomTreesEmbedding
 from ..forest.sparse import as_dense
 from ..kernels.language.memory import Array
 from ..table.schema import Schema
-from .models import fitted_model
+from .models import fitted_model, name_channels
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,8 @@ def shap_values(model: Any, X: Any) -> ShapValues:
     """Each column's part in each row's prediction: exact path-dependent TreeSHAP, at any depth.
 
     A row's values and its base value add up to the trees' mean answer: `predict`, or
-    `predict_proba` before any calibration, or an isolation forest's mean path length.
+    `predict_proba` before any calibration, or a quantile forest's mean, or an isolation forest's
+    mean path length.
 
     Examples
     --------
@@ -80,12 +81,3 @@ def shap_values(model: Any, X: Any) -> ShapValues:
         values, bases = values[..., 0], bases[:, 0]
     schema = model._schema
     return ShapValues(values, bases, as_dense(rows).copy(), schema.labels, names, schema)
-
-
-def name_channels(model: Any) -> list[str] | None:
-    classes, n_outputs = model._classes_by_output(), model.n_outputs_
-    if n_outputs == 1:
-        return classes and list(map(str, classes[0]))
-    if classes:
-        return [f"y{i}={label}" for i, labels in enumerate(classes) for label in labels]
-    return [f"y{i}" for i in range(n_outputs)]

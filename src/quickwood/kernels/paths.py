@@ -1,4 +1,4 @@
-"""Questions about a tree's shape alone. Links are relative, so these serve whole forests too."""
+"""Passes up and down a tree's nodes. Links are relative, so these serve whole forests too."""
 
 from .language.compiler import kernel
 from .language.memory import Bytes, Floats, Ints, Longs, Records

@@ -122,30 +122,3 @@ def add_rises(of: Shuffler, trees: Trees, tree: int, n_rows: int, shift: int) ->
             of.rises[rows[slot] * of.n_sets + (walker >> SET_SHIFT & SET_MASK)] += (
                 error - errors[slot]
             )
-
-
-@rare_kernel
-def credit_splits(
-    nodes: Records[TreeNode],
-    count: int,
-    n_channels: int,
-    answers: Floats,
-    weights: Floats,
-    sums: Floats,
-    removed: Floats,
-) -> None:
-    """The impurity that each split removes from rows that it never saw, given at the leaves.
-
-    On training rows, that is the square of the gap between its children's means, times a weight.
-    Here one of the two factors is the unseen rows' gap, which for a split on noise is 0 on average.
-    """
-    for i in range(count - 1, -1, -1):
-        left, right = i + 1, i + nodes[i].link
-        if right < i or weights[left] + weights[right] == 0:
-            continue
-        weights[i] = weights[left] + weights[right]
-        for channel in range(n_channels):
-            a, b = left * n_channels + channel, right * n_channels + channel
-            sums[i * n_channels + channel] = sums[a] + sums[b]
-            gap = (sums[a] * weights[right] - sums[b] * weights[left]) / weights[i]
-            removed[i] += gap * (answers[a] - answers[b])

@@ -1,9 +1,10 @@
 """Work out what a tree's splits saw in training from what its leaves keep."""
 
-from .language.compiler import inline, kernel
-from .language.memory import Floats, Longs, Struct
+from .language.compiler import inline, kernel, rare_kernel
+from .language.memory import Floats, Longs, Records, Struct
 from .language.vectors import lane_max, splat, where
 from .split.loss import log_saving
+from .tree import TreeNode
 from .walk import Trees, add_answer
 
 
@@ -57,3 +58,30 @@ def sum_up_trees(of: Statistics) -> None:
                     gain += weights[left] * saving(of.is_log_loss, a, mean)
                     gain += weights[right] * saving(of.is_log_loss, b, mean)
             of.gains[i], of.losses[i] = gain, of.losses[left] + of.losses[right] + gain
+
+
+@rare_kernel
+def credit_splits(
+    nodes: Records[TreeNode],
+    count: int,
+    n_channels: int,
+    answers: Floats,
+    weights: Floats,
+    sums: Floats,
+    removed: Floats,
+) -> None:
+    """The impurity that each split removes from rows that it never saw, given at the leaves.
+
+    On training rows, that is the square of the gap between its children's means, times a weight.
+    Here one of the two factors is the unseen rows' gap, which for a split on noise is 0 on average.
+    """
+    for i in range(count - 1, -1, -1):
+        left, right = i + 1, i + nodes[i].link
+        if right < i or weights[left] + weights[right] == 0:
+            continue
+        weights[i] = weights[left] + weights[right]
+        for channel in range(n_channels):
+            a, b = left * n_channels + channel, right * n_channels + channel
+            sums[i * n_channels + channel] = sums[a] + sums[b]
+            gap = (sums[a] * weights[right] - sums[b] * weights[left]) / weights[i]
+            removed[i] += gap * (answers[a] - answers[b])

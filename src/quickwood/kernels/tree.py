@@ -1,6 +1,9 @@
 """The records that a fitted tree consists of."""
 
-from .language.memory import Int32, Struct
+import numpy as np
+
+from .language.memory import Array, Int32, Struct
+from .sort import ROW_BITS
 
 # The low bits of a split's index; its feature is in the rest.
 MISSING_GOES_RIGHT, ON_LEVELS, FLAG_BITS = 1, 2, 2
@@ -39,3 +42,12 @@ class Impurity(Struct):
 
     value: float
     node: int
+
+
+def pack_level_splits(table_starts: Array, firsts_on_right: Array | int) -> Array:
+    """The values of some splits on levels."""
+    return (table_starts.astype(np.int64) << ROW_BITS | firsts_on_right).view(np.float64)
+
+
+def unpack_level_splits(values: Array) -> tuple[Array, Array]:
+    return np.divmod(values.view(np.int64), 2**ROW_BITS)

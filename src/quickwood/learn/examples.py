@@ -1,20 +1,14 @@
 """Lay out targets and weights as the tree builder reads them."""
 
-import math
-
 import numpy as np
 
 from ..kernels.bags import LIGHTEST, Examples
 from ..kernels.language.memory import Array
 from ..kernels.sort import ROW_BITS
 from ..table.targets import Targets, require_few_shares
+from ..table.weights import unit_of
 
 COPIES = 4  # of the targets, which each thread arranges for its tree
-
-
-def unit_of(values: Array) -> float:
-    """A power of two near the largest value. Dividing by it is exact and keeps squares in range."""
-    return math.ldexp(1, math.frexp(max(values.max(), -values.min()))[1] - 1)
 
 
 def arrange_examples(targets: Targets, weights: Array | None, balances: bool) -> Examples:

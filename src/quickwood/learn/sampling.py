@@ -1,6 +1,7 @@
 """Turn the parameters about bags into how many rows, groups or rows of each class to draw."""
 
 import math
+import warnings
 from numbers import Integral
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..table.training import TrainingSet
 from .bags import MAX_DRAWS, OUT_OF_BAG_SHARE, Bagging
 
 Size = int | float | None
+FEW_DRAWS = 10
 
 
 def plan_bags(
@@ -20,7 +22,14 @@ def plan_bags(
         # A row that can be drawn only once could not be drawn as often as its weight asks.
         weights = data.weights if replaces else None
         whole = n_rows if weights is None or max_samples is None else weights.sum()
-        return Bagging(n_rows, _count(max_samples, whole, 1, replaces), replaces, weights, kept)
+        n_draws = _count(max_samples, whole, 1, replaces)
+        if n_draws < FEW_DRAWS and 2 * n_draws < _count(max_samples, n_rows, 1, replaces):
+            warnings.warn(
+                f"A bag has only {n_draws} row(s), since max_samples is a share of the weights' "
+                f"sum, {whole:.3g}. Scale the weights up, or give max_samples as a number of rows.",
+                stacklevel=1,
+            )
+        return Bagging(n_rows, n_draws, replaces, weights, kept)
     groups, labels, n_draws, n_per_class = None, None, 0, 0
     if data.groups is not None:
         distinct, groups = np.unique(data.groups, return_inverse=True)

@@ -13,8 +13,7 @@ from ..kernels.sort import SORT_MARGIN
 from ..kernels.split.draws import Draws
 from ..kernels.split.order import Order, replay_features
 from ..kernels.split.sparse import SparseView
-from ..table.ranking import rank_columns
-from ..table.sparse import rank_entries
+from ..table.ranking import rank_columns, rank_entries
 from .settings import UNLIMITED, Settings
 
 SORT_COST = 12  # of sorting an entry, as a multiple of checking one

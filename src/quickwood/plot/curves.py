@@ -10,7 +10,18 @@ from ..inspection.convergence import OOBCurve
 from ..inspection.dependence import Dependence
 from ..kernels.language.memory import Array
 from ..workflows.validation import ValidationCurve
-from .style import BLUE, ORANGE, PALETTE, Axes, colours, label, legend, name_rows, prepare
+from .style import (
+    BLUE,
+    ORANGE,
+    PALETTE,
+    Axes,
+    colours,
+    find_output,
+    label,
+    legend,
+    name_rows,
+    prepare,
+)
 
 MOST_CURVES, MOST_LEVELS = 100, 14
 
@@ -68,9 +79,7 @@ def partial_dependence(found: Dependence, output: Any = None, ax: Axes | None = 
     most_shown = len(PALETTE) - 2 if len(found.features) == 1 else 1
     shown = np.sort(np.argsort(-moves, kind="stable")[:most_shown])
     if output is not None:
-        if str(output) not in names:
-            raise ValueError(f"output must be one of {names}, not {output!r}.")
-        shown = np.array([names.index(str(output))])
+        shown = np.array([find_output(names, output)])
     if found.output_names is None:
         what = "Prediction"
     else:

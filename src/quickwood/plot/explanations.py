@@ -9,13 +9,25 @@ from scipy.stats import rankdata
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from ..analysis.out_of_bag import sample_rows
 from ..estimators.bagged import Bagged
 from ..inspection.importances import Importances
 from ..inspection.models import fitted_model
 from ..inspection.shap import ShapValues
 from ..kernels.language.memory import Array
-from .style import BLUE, GREY, MOST_POINTS, ORANGE, Axes, colours, label, legend, name_rows, prepare
+from ..table.sampling import sample_rows
+from .style import (
+    BLUE,
+    GREY,
+    MOST_POINTS,
+    ORANGE,
+    Axes,
+    colours,
+    find_output,
+    label,
+    legend,
+    name_rows,
+    prepare,
+)
 
 
 def importances(found: Importances, top: int = 15, ax: Axes | None = None) -> Axes:
@@ -36,9 +48,7 @@ def importances(found: Importances, top: int = 15, ax: Axes | None = None) -> Ax
 def _of_output(found: ShapValues, output: Any, usual: int) -> tuple[Array, Array, str]:
     if found.output_names is None:
         return found.values, found.base_values, "the prediction"
-    if output is not None and str(output) not in found.output_names:
-        raise ValueError(f"output must be one of {found.output_names}, not {output!r}.")
-    index = usual if output is None else found.output_names.index(str(output))
+    index = usual if output is None else find_output(found.output_names, output)
     return found.values[..., index], found.base_values[:, index], label(found.output_names[index])
 
 
@@ -89,8 +99,9 @@ def shap_summary(
     values, _, what = _of_output(found, output, usual)
     columns = np.argsort(-np.abs(values).mean(axis=0), kind="stable")[:top]
     ax = prepare(ax, f"Effect on {what}", n_bars=len(columns) + 2)
-    rows = sample_rows(np.ones(len(values), bool), 1000)
-    shades = rankdata(found.data[rows][:, columns], axis=0, nan_policy="omit") / len(rows)
+    rows = sample_rows(len(values), 1000)
+    cells = found.data[rows][:, columns]
+    shades = rankdata(cells, axis=0, nan_policy="omit") / np.maximum(np.sum(cells == cells, 0), 1)
     shades[:, found._schema.level_counts[columns] > 0] = np.nan
     heights = np.arange(len(columns)) + np.random.default_rng(0).uniform(-0.28, 0.28, shades.shape)
     scale = matplotlib.colormaps["coolwarm"].with_extremes(bad=GREY)
@@ -146,7 +157,7 @@ def row_map(clustering: Any, labels: ArrayLike | None = None, ax: Axes | None = 
     ax, given = prepare(ax), np.asarray(clustering.labels_ if labels is None else labels)
     if given.shape != clustering.labels_.shape:
         raise ValueError(f"labels needs an entry for each of the {len(clustering.labels_)} rows.")
-    rows = sample_rows(np.ones(len(given), bool), MOST_POINTS)
+    rows = sample_rows(len(given), MOST_POINTS)
     names, codes = np.unique(given[rows].astype(str), return_inverse=True)
     for code, colour in enumerate(colours(len(names))):
         x, y = clustering.embedding_[rows[codes == code]].T

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn import metrics
 
-from ..analysis.out_of_bag import sample_rows
 from ..inspection.scores import Evaluation
 from ..kernels.language.memory import Array
+from ..table.sampling import sample_rows
 from .style import BLUE, GREY, MOST_POINTS, ORANGE, Axes, colours, label, legend, prepare
 
 MOST_CLASSES, MOST_WITH_COUNTS = 40, 10
@@ -136,7 +136,7 @@ def predictions(
     if result.probabilities is not None:
         raise ValueError("This picture is for the evaluation of a regressor.")
     ax = prepare(ax, "Predicted", "Actual")
-    rows = sample_rows(np.ones(result.n_rows, bool), MOST_POINTS if intervals is None else 300)
+    rows = sample_rows(result.n_rows, MOST_POINTS if intervals is None else 300)
     guess = result.predicted[rows]
     truth = result.actual[rows]
     is_outside = np.zeros(len(rows), bool)

@@ -56,3 +56,9 @@ def legend(ax: Axes) -> None:
     if 1 <= len(ax.get_legend_handles_labels()[1]) <= len(PALETTE):
         above = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3, "borderaxespad": 0}
         ax.legend(frameon=False, fontsize="small", handlelength=1.2, columnspacing=1, **above)
+
+
+def find_output(names: list[str], output: Any) -> int:
+    if str(output) not in names:
+        raise ValueError(f"output must be one of {names}, not {output!r}.")
+    return names.index(str(output))

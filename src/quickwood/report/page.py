@@ -79,9 +79,8 @@ def make_report(
         raise ValueError(f"A report is on a model of one output, not {forest.n_outputs_}.")
     result = evaluate(forest, X, y, positive=positive, **rows)
     if result.rows == TRAINING:
-        raise ValueError(
-            "Without bootstrap=True every tree saw these rows. Report on test rows instead."
-        )
+        cause = "Without bootstrap=True every tree saw these rows. Report on test rows instead."
+        raise ValueError(result.verdict if result.share_seen else cause)
     subject = Subject(forest, X, y, rows, result, other_score)
     template = Path(__file__).with_name("page.html").read_text("utf-8")
     page = jinja2.Template(template, autoescape=True, trim_blocks=True, lstrip_blocks=True).render(

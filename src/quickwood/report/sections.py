@@ -17,7 +17,7 @@ from ..inspection.shap import shap_values
 from ..inspection.text import show_value
 from .figures import Picture, Section, Table, draw
 from .quality import quality
-from .subject import ROWS_FOR_RANKING, Subject
+from .subject import ROWS_FOR_REPORT, Subject
 
 N_RANKED, N_CURVES, N_ODD_ROWS = 12, 4, 10
 ROWS_FOR_CURVES, LEAST_EXPLAINED, MOST_EXPLAINED = 500, 24, 300
@@ -35,7 +35,7 @@ def _overfitting(subject: Subject) -> Section:
         answer = "These scores come from test rows, so any overfitting is already counted in them."
         advice = "A report on the training rows shows the size of the gap."
         return Section(question, answer, None, [advice])
-    chosen = subject.choose(ROWS_FOR_RANKING)
+    chosen = subject.choose(ROWS_FOR_REPORT)
     X, y = subject.take(subject.result.positions[chosen]), subject.result.actual[chosen]
     fitted = evaluate(subject.model, X, y, oob=False, positive=unseen.positive)
     both = replace(unseen, train=fitted, oob=subject.result if subject.other_score else None)
@@ -75,8 +75,7 @@ def _trees(subject: Subject) -> Section:
 
 
 def _drivers(subject: Subject) -> Section:
-    ranked = subject.ranking.ranked()
-    clear = [name for name, score in ranked.items() if score > 2 * score.error]
+    ranked, clear = subject.ranking.ranked(), list(subject.ranking.significant())
     answer = f"Mostly {_listed(clear[:3])}." if clear else "No column clearly matters."
     paragraph = (
         f"{len(clear):,} of the {len(ranked):,} columns clearly matter. That describes the model, "
@@ -130,7 +129,8 @@ def _odd_rows(subject: Subject) -> Section:
     names = positions if names is None or callable(names) else names[positions]
     said = [show_value(value) for value in result.predicted[worst]]
     if result.probabilities is not None:
-        chances = result.probabilities[worst].max(axis=1)
+        places = list(map(list(result.by_class).index, result.predicted[worst].tolist()))
+        chances = result.probabilities[worst, places]
         said = [f"{name} ({chance:.0%})" for name, chance in zip(said, chances, strict=True)]
     columns = [i for i in columns if not schema[i].is_private]  # names and addresses stay out
     cells = [map(show_value, schema[i].values_of(numbers[:, i])) for i in columns]

@@ -4,15 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 from sklearn.utils import _safe_indexing
 
-from ..analysis.out_of_bag import sample_rows
 from ..inspection.importances import Importances, importances
 from ..inspection.scores import TEST, Evaluation
 from ..kernels.language.memory import Array
+from ..table.sampling import sample_rows
 
-ROWS_FOR_RANKING = 20_000
+ROWS_FOR_REPORT = 20_000
 
 
 @dataclass
@@ -42,14 +41,14 @@ class Subject:
 
     @cached_property
     def ranking(self) -> Importances:
-        return importances(**self.known, max_rows=ROWS_FOR_RANKING)
+        return importances(**self.known, max_rows=ROWS_FOR_REPORT)
 
     def take(self, positions: Array) -> Any:
         return _safe_indexing(self.X.tocsr() if hasattr(self.X, "tocsr") else self.X, positions)
 
     def choose(self, count: int) -> Array:
         """The places in `result` of at most so many of the scored rows."""
-        return sample_rows(np.ones(self.result.n_rows, bool), count)
+        return sample_rows(self.result.n_rows, count)
 
     def sample(self, count: int) -> Any:
         return self.take(self.result.positions[self.choose(count)])

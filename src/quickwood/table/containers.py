@@ -19,8 +19,14 @@ def open_table(X: Any) -> Table:
         raise TypeError("X is a lazy table. Collect it first.")
     if isinstance(frame, nw.DataFrame):
         table: Table = open_frame(frame)
-    elif isinstance(X, Mapping) or (isinstance(X, list) and X and isinstance(X[0], Mapping)):
-        table = _from_dicts([X] if isinstance(X, Mapping) else X)
+    elif isinstance(X, Mapping):
+        if X and all(map(np.ndim, X.values())):
+            raise TypeError(
+                "A dict is one row, but this one holds columns. Pass a DataFrame of it."
+            )
+        table = _from_dicts([X])
+    elif isinstance(X, list) and X and isinstance(X[0], Mapping):
+        table = _from_dicts(X)
     else:
         cells = check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
         if cells.dtype.kind in "US" and not hasattr(X, "dtype"):  # keep a list's numbers numbers
@@ -31,6 +37,13 @@ def open_table(X: Any) -> Table:
             f"X has shape {table.shape}, while a minimum of 1 row and 1 column is required."
         )
     return table
+
+
+def take_columns(X: Any, places: list[int]) -> Any:
+    """As the same kind of frame, or else as an array."""
+    frame = nw.from_native(X, pass_through=True)
+    is_frame = isinstance(frame, nw.DataFrame)
+    return frame[:, places].to_native() if is_frame else open_table(X).cells[:, places]
 
 
 def _from_dicts(rows: list[Mapping[Any, Any]]) -> Table:

@@ -15,8 +15,8 @@ def read_groups(groups: Any, n_rows: int) -> Array | None:
     if groups is None:
         return None
     given = nw.from_native(groups, series_only=True, pass_through=True)
-    if not isinstance(given, nw.Series):
-        given = np.asarray(groups, getattr(groups, "dtype", object))
+    if not isinstance(given, nw.Series | np.ndarray):
+        given = np.asarray(groups, object)
     if given.shape != (n_rows,):
         raise ValueError(f"groups needs an entry for each of {n_rows} rows, not {given.shape}.")
     table = given.to_frame().to_native() if isinstance(given, nw.Series) else given[:, None]

@@ -1,9 +1,13 @@
 """Rank a matrix's columns, on threads."""
 
+from typing import Any
+
 import numpy as np
+from scipy.sparse import csc_array
 
 from .. import threads
 from ..kernels.language.memory import Array
+from ..kernels.language.vectors import LANES
 from ..kernels.matrix import Matrix
 from ..kernels.ranks import (
     MANY_ROWS,
@@ -16,7 +20,8 @@ from ..kernels.ranks import (
     copy_by_row,
     pack_keys,
 )
-from ..kernels.sort import SORT_MARGIN
+from ..kernels.sort import ROW_BITS, SORT_MARGIN
+from ..kernels.split.sparse import SparseRanks
 
 BLOCK_CELLS = 2**18  # sorted at once: enough to hide Python's overhead, few enough to stay cached
 LINE_COLUMNS = 16  # or this many columns, which fill a cache line, if they are a small share of all
@@ -70,3 +75,32 @@ def _add_copy_by_row(table: Ranks, columns: Array, n_threads: int) -> None:
         copy_by_row(table, first, min(first + step, n_rows))
 
     threads.run(copy_rows, range(0, n_rows, step), n_threads)
+
+
+def rank_entries(X: Any) -> SparseRanks:
+    """All of a sparse matrix's entries on one scale, on which 0 has a rank too."""
+    columns = csc_array(X, copy=True)
+    columns.eliminate_zeros()
+    values = np.append(columns.data, np.zeros(1, columns.dtype))
+    table = rank_columns(values[:, None], np.zeros(1), n_jobs=1, by_row=False)
+    ranks = table.by_column.view(f"u{table.columns['width'][0]}")[: len(values)]
+    distinct = np.empty(int(ranks.max()) + 1)
+    distinct[ranks] = values
+    columns.data = ranks[:-1]
+    rows = columns.tocsr()
+    return SparseRanks(
+        column_starts=columns.indptr.astype(np.int64),
+        by_column=_pack(columns),
+        row_starts=rows.indptr.astype(np.int64),
+        by_row=_pack(rows),
+        zero=ranks[-1],
+        values=distinct,
+    )
+
+
+def _pack(matrix: Any) -> Array:
+    packed = np.zeros(matrix.nnz + LANES, np.int64)
+    packed[: matrix.nnz] = matrix.data
+    packed <<= ROW_BITS
+    packed[: matrix.nnz] |= matrix.indices
+    return packed

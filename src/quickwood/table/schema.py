@@ -1,10 +1,11 @@
 """What a model knows of its columns, and how it turns users' rows into a matrix of numbers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, NoReturn
 
 import numpy as np
@@ -184,10 +185,18 @@ class Schema:
 
     def reads_like(self, other: "Schema") -> bool:
         """Whether both turn the same rows into the same numbers."""
+        coding = attrgetter("kind", "levels", "is_ordered")
         return (self.n_features, self.names) == (other.n_features, other.names) and all(
-            (self[i].kind, self[i].levels) == (other[i].kind, other[i].levels)
-            for i in self.special | other.special
+            coding(self[i]) == coding(other[i]) for i in self.special | other.special
         )
+
+    def as_fine_as(self, others: Iterable["Schema"]) -> "Schema":
+        """With float64 needed wherever the others' trees need it."""
+        finer = {i for other in others for i, c in other.special.items() if c.needs_float64}
+        return self.needing_float64(finer)
+
+    def needing_float64(self, columns: Iterable[int]) -> "Schema":
+        return self.with_columns({i: replace(self[i], needs_float64=True) for i in columns})
 
     def for_more_training(self) -> "Schema":
         """A column that had no values, and so was never split on, may now bring numbers."""

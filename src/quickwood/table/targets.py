@@ -83,6 +83,9 @@ def as_columns(y: Any, n_rows: int, dtype: type | None) -> Array:
         if getattr(given, "dtype", np.dtype(float)).kind in "Mm" and np.isnat(given).any():
             raise ValueError("Input y contains NaT. Drop those rows.")
         checked = check_array(given, dtype=dtype, ensure_2d=False, input_name="y")
+        if checked.dtype.kind == "U" and not hasattr(given, "dtype"):  # NumPy would spell NaN out
+            cells = np.array(given, object)
+            checked = checked if all(isinstance(cell, str) for cell in cells.flat) else cells
     if len(checked) != n_rows:
         raise ValueError(
             f"X and y have inconsistent numbers of samples: {n_rows} rows, {len(checked)} targets."
@@ -134,8 +137,8 @@ def _encode(labels: Array) -> tuple[Array, Array]:
     else:  # sorting every Python object would take longer than the fit
         listed = labels.tolist()
         distinct = set(listed)
-        if None in distinct:
-            raise ValueError("y contains a missing label (None). Drop those rows.")
+        if missing := [label for label in distinct if label is None or label != label]:
+            raise ValueError(f"y contains a missing label ({missing[0]}). Drop those rows.")
         if len({isinstance(label, str) for label in distinct}) > 1:
             raise ValueError("y mixes text with other labels, so the classes cannot be sorted.")
         classes = np.array(sorted(distinct), dtype=object)

@@ -21,6 +21,12 @@ class TrainingSet(NamedTuple):
         """Marks the rows that have any weight."""
         return np.ones(self.X.shape[0], bool) if self.weights is None else self.weights > 0
 
+    @property
+    def relative_weights(self) -> Array:
+        """With 1 for the heaviest row, so that their squares stay in range."""
+        weights = self.weights
+        return np.ones(self.X.shape[0]) if weights is None else weights / weights.max()
+
     def without_weightless_rows(self) -> tuple["TrainingSet", Array | None]:
         """Such rows must have no effect, not even on the size of a bag. Also return those kept."""
         if self.weights is None or self.weights.all():

@@ -34,7 +34,7 @@ def read_value(value: Any) -> tuple[str, Key]:
 
 @read_value.register(dict | list | set | tuple | np.ndarray | complex)
 def _(value: Any) -> tuple[str, Key]:
-    raise TypeError(f"each argument must be a string, a time or a real number, not {value!r}")
+    raise TypeError(f"each argument must be a string, a time or a real number, not {value!r:.60}")
 
 
 @read_value.register(str)

@@ -1,5 +1,6 @@
 """Check and combine the weights of rows and classes."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -66,3 +67,8 @@ def _look_up(rule: Mapping[Any, float], classes: Array) -> Array:
         if isinstance(label, str) != isinstance(classes[0], str):
             raise ValueError(f"class_weight names {label!r}, but y has {classes[:5].tolist()}.")
     return read_weights([rule.get(label, 1.0) for label in classes], len(classes), "class_weight")
+
+
+def unit_of(values: Array) -> float:
+    """A power of two near the largest value. Dividing by it is exact and keeps squares in range."""
+    return math.ldexp(1, math.frexp(max(values.max(), -float(values.min())))[1] - 1)

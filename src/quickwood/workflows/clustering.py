@@ -6,13 +6,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import ClusterMixin
 
-from ..analysis.out_of_bag import sample_rows
 from ..analysis.scaling import place_rows
 from ..estimators.forests import ExtraTreesClassifier, RandomForestClassifier
 from ..estimators.parameters import Parameter, at_least, with_parameters
 from ..forest.forest import Forest
 from ..kernels.language.memory import Array
 from ..learn.settings import UNLIMITED
+from ..table.sampling import sample_rows
 from .base import OnTables
 
 MOST_ROWS = 20_000  # to learn from; all are then placed
@@ -46,7 +46,10 @@ class ForestClustering(ClusterMixin, OnTables):
     n_estimators: int = 300
 
     _own_parameters: ClassVar = {
-        "n_clusters": Parameter([at_least(1)], "int", "The number of clusters.")
+        "n_clusters": Parameter([at_least(1)], "int", "The number of clusters."),
+        "n_estimators": Parameter(
+            [at_least(1)], "int", "The number of trees, half in each of two forests."
+        ),
     }
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -58,7 +61,7 @@ class ForestClustering(ClusterMixin, OnTables):
 
         if len(matrix) < self.n_clusters:
             raise ValueError(f"n_samples={len(matrix)} is fewer than n_clusters={self.n_clusters}.")
-        real = matrix[sample_rows(np.ones(len(matrix), bool), MOST_ROWS)]
+        real = matrix[sample_rows(len(matrix), MOST_ROWS)]
         seed, n_trees = int(rng.integers(UNLIMITED)), -(-self.n_estimators // 2)
         rows = np.vstack([real, rng.permuted(real, axis=0)])
         is_copy = np.arange(2).repeat(len(real))
@@ -70,7 +73,9 @@ class ForestClustering(ClusterMixin, OnTables):
         ]
         forest = Forest.join([each._forest for each in forests], 2 * n_trees)
         n_dimensions = max(self.n_clusters - 1, 2)
-        places = place_rows(forest, real, matrix, n_dimensions, seed, self.n_jobs)
+        # The forests number only the levels that their sample holds.
+        known, everything = map(forests[0].encode, (real, matrix))
+        places = place_rows(forest, known, everything, n_dimensions, seed, self.n_jobs)
         labels = KMeans(self.n_clusters, n_init=10, random_state=seed).fit_predict(places)
         self.labels_ = np.argsort(-np.bincount(labels), kind="stable").argsort()[labels]
         self.embedding_ = places[:, :2]

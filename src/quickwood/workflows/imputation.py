@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils._set_output import _get_output_config
 from sklearn.utils.validation import check_is_fitted
 
 from ..estimators.parameters import Parameter, at_least, with_parameters
@@ -14,8 +15,9 @@ from ..learn.settings import UNLIMITED
 from ..progress import progress_bar
 from ..table.census import MANY_ROWS
 from ..table.column import Column
-from ..table.containers import open_table
+from ..table.containers import open_table, take_columns
 from ..table.filling import Filling, filled, find_gaps, list_choices
+from ..table.targets import MAX_CLASSES
 from .base import OnTables
 
 ROWS_FOR_FULL_TREES = 20_000  # with more, leaves grow instead of trees, since many forests are kept
@@ -75,10 +77,13 @@ class ForestImputer(OneToOneFeatureMixin, TransformerMixin, OnTables):
             elif len(rows):
                 warnings.warn(
                     f"Column {schema.name_of(column)} keeps its gaps: in training it was empty, or "
-                    "held identifiers.",
+                    f"held identifiers or over {MAX_CLASSES:,} levels.",
                     stacklevel=3,
                 )
-        return filled(X, table, fillings)
+        whole = filled(X, table, fillings)
+        # With `set_output`, scikit-learn names the columns by their positions in training.
+        is_renamed = _get_output_config("transform", self)["dense"] != "default"
+        return take_columns(whole, places) if is_renamed else whole
 
     def _fit(self, X: Any, matrix: Array, y: Any, rng: np.random.Generator) -> None:
         table, schema, self._training = open_table(X), self._schema, np.array(matrix, float)
@@ -125,6 +130,7 @@ class ForestImputer(OneToOneFeatureMixin, TransformerMixin, OnTables):
 def _usual_value(column: Column, numbers: Array) -> float:
     """NaN for a column that cannot be filled. Someone else's identifier would be no estimate."""
     known = numbers[~np.isnan(numbers)]
-    if not len(known) or (column.is_private and len(numbers) >= MANY_ROWS):
+    are_identifiers = column.is_private and len(numbers) >= MANY_ROWS
+    if not len(known) or are_identifiers or len(column.levels or ()) > MAX_CLASSES:
         return np.nan
     return float(known.mean() if column.levels is None else np.bincount(known.astype(int)).argmax())

@@ -41,11 +41,11 @@ class OOBSearch(MetaEstimatorMixin, BaseEstimator):
 
     param_grid : dict, list of dicts or None
         As for `GridSearchCV`. None tries `max_features`, then depths and leaf sizes, in up to ten
-        times the time of one fit.
+        times the time of one fit, or of one on each fold.
 
     scoring : str, callable or None
         A scikit-learn scorer. None ranks by the Brier score or the mean squared error, negated,
-        since accuracy rewards ignoring a rare class.
+        since accuracy rewards ignoring a rare class; and a quantile by its pinball loss.
 
     cv : int, splitter, iterable or None
         Folds to score on in place of out-of-bag rows, such as `TimeSeriesSplit()`.
@@ -63,7 +63,7 @@ class OOBSearch(MetaEstimatorMixin, BaseEstimator):
 
     passed_over_ : list of dicts
         With neither grid nor scoring, the settings that were left out of the results since they
-        classified fewer rows rightly than the estimator's own.
+        classified fewer rows rightly than the estimator's own, whatever their weights.
 
     Examples
     --------

@@ -4,7 +4,6 @@ from dataclasses import field
 from numbers import Real
 from typing import Any, ClassVar, Self
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from scipy.special import bdtr
 from sklearn.base import clone
@@ -19,7 +18,7 @@ from ..inspection.importances import importances
 from ..kernels.language.memory import Array
 from ..learn.settings import UNLIMITED
 from ..progress import progress_bar
-from ..table.containers import open_table
+from ..table.containers import open_table, take_columns
 from ..table.targets import as_columns, looks_like_classes
 from .base import OnTables
 
@@ -86,14 +85,18 @@ class BorutaSelector(SelectorMixin, OnTables):
     def transform(self, X: Any) -> Any:
         """The confirmed columns, in the same kind of table."""
         check_is_fitted(self)
-        table = open_table(X)
-        places = np.array(self._schema.locate(table, type(self).__name__))[self.support_].tolist()
-        frame = nw.from_native(X, pass_through=True)
-        if isinstance(frame, nw.DataFrame):
-            return frame[:, places].to_native()
-        return table.cells[:, places]
+        places = self._schema.locate(open_table(X), type(self).__name__)
+        return take_columns(X, np.array(places)[self.support_].tolist())
+
+    def _check_estimator(self) -> None:
+        if not self.estimator.bootstrap:
+            raise ValueError("Columns are judged out of bag, so estimator needs bootstrap=True.")
+        if not isinstance(self.estimator.categorical_features, str | None):
+            raise ValueError("Give categorical_features to the selector, not to its estimator.")
 
     def _fit(self, X: Any, matrix: Array, y: Any, rng: np.random.Generator) -> None:
+        if self.estimator is not None:
+            self._check_estimator()
         n_columns, targets = matrix.shape[1], as_columns(y, len(matrix), None)
         y = targets[0] if len(targets) == 1 else targets.T
         for_classes = (

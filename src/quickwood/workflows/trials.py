@@ -10,8 +10,7 @@ from sklearn.base import clone
 
 from ..analysis.out_of_bag import Unseen
 from ..estimators.recall import recall_as_weighed
-from ..forest.predict import largest_channels
-from ..inspection.scoring import Scorer
+from ..inspection.scoring import Scorer, find_mistakes
 from ..kernels.language.memory import Array
 from .families import Family, Parameters, Rows, identify, sort_into_families, with_settings
 
@@ -72,7 +71,7 @@ class Trials:
             seconds = time.perf_counter() - start
             unseen, data = recall_as_weighed(grown, *judged, otherwise="Or pass cv.")
         else:
-            judged, grown = self.rows.take(fold[1]), clone(loosest).fit(*self.rows.take(fold[0]))
+            judged, grown = self.rows.take(fold[1]), self._grow(loosest, self.rows.take(fold[0]))
             seconds = time.perf_counter() - start
             data = grown._read_known(judged.X, judged.y, judged.sample_weight)
             unseen = Unseen(grown._voters(), None, data.X, grown.n_jobs)
@@ -82,8 +81,8 @@ class Trials:
             trials[number].scores.append(score(grown, answers))
             trials[number].seconds.append(seconds / len(family.numbers))
             if self.guards_accuracy:
-                is_wrong = largest_channels(unseen.forest, answers) != data.targets.columns.T
-                trials[number].mistakes.append(is_wrong.any(axis=1) & data.counted)
+                is_wrong = find_mistakes(unseen.forest, answers, data)
+                trials[number].mistakes.append(is_wrong & data.counted)
         self.bar.update()
         return grown
 
@@ -91,4 +90,8 @@ class Trials:
         return self._fit(with_settings(self.estimator, self.best.parameters))
 
     def _fit(self, model: Any) -> Any:
-        return self._kept.get(identify(model)) or clone(model).fit(*self.rows)
+        return self._kept.get(identify(model)) or self._grow(model, self.rows)
+
+    def _grow(self, model: Any, rows: Rows) -> Any:
+        """A forest without bags has no use for groups, which the folds keep whole."""
+        return clone(model).fit(*(rows if model.bootstrap else rows._replace(groups=None)))

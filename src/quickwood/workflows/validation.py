@@ -1,6 +1,7 @@
 """A forest's training and out-of-bag scores against one parameter."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -40,7 +41,7 @@ class ValidationCurve:
             for pair in ((self.train, self.train_std), (self.oob, self.oob_std))
         )
         rows = zip(self.values, train, oob, strict=True)
-        return tabulate([(self.parameter, "training", "out of bag"), *rows])
+        return tabulate([(self.parameter, "training ± sd", "out of bag ± sd"), *rows])
 
 
 def validation_curve(
@@ -72,19 +73,29 @@ def validation_curve(
     if not values:
         raise ValueError("param_range has no values.")
     families = sort_into_families(prepare(estimator), [{param_name: value} for value in values])
-    scores, scorer = np.empty((2, len(values), 1 + N_PARTS)), check_scoring(scoring)
+    scores, scorer = np.empty((2, len(values), 2)), check_scoring(scoring)
     with progress_bar(len(families), "Growing forests", "forest") as bar:
         for family in families:
             grown = clone(family.loosest()).fit(*rows)
             unseen, data = recall_as_weighed(grown, *rows)
             score = Scorer(scorer, rows.X, y, data)
-            parts = [True, *(_deal_rows(data) == np.arange(N_PARTS)[:, None])]
+            parts = _deal_rows(data) == np.arange(N_PARTS)[:, None]
             for into, trees in zip(scores, (replace(unseen, bags=None), unseen), strict=True):
                 for number, answers in family.answers(grown, trees):
-                    into[number] = [score(grown, answers, among) for among in parts]
+                    into[number] = score(grown, answers), _spread(score, grown, answers, parts)
             bar.update()
-    (train, oob), (train_std, oob_std) = scores[..., 0], scores[..., 1:].std(axis=-1)
+    (train, oob), (train_std, oob_std) = scores[..., 0], scores[..., 1]
     return ValidationCurve(param_name, values, train, train_std, oob, oob_std)
+
+
+def _spread(score: Scorer, model: Any, answers: Array, parts: Array) -> float:
+    """Over the parts that can be scored. One may be empty, or lack a class that a scorer needs."""
+    found = []
+    for among in parts:
+        with suppress(ValueError):
+            found.append(score(model, answers, among))
+    known = [each for each in found if not np.isnan(each)]
+    return float(np.std(known)) if len(known) > 1 else np.nan
 
 
 def _deal_rows(data: TrainingSet) -> Array:

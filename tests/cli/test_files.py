@@ -300,3 +300,19 @@ def test_excel_gets_no_number_that_the_text_did_not_mean():
 
 def test_a_delimiter_beyond_ascii_is_refused():
     assert "plain ASCII" in error_of("fit", saved(CLEAN), "-t", "churn", "--delimiter", "¦")
+
+
+@pytest.mark.parametrize("form", ["{} mm", "{}kg", "{} °C", "{:,} EUR"])
+def test_a_unit_is_read_past_and_another_is_refused(form):
+    model_of(saved(CLEAN, "clean.csv"))
+    expected = table_of("predict", "a.qwf", "clean.csv").iloc[:, -3:]
+    model_of(saved(spelled(income=form.format)))
+    for name in "table.csv", "clean.csv":
+        assert table_of("predict", "a.qwf", name).iloc[:, -3:].equals(expected)
+    assert table_of("impute", "table.csv")["income"][3].endswith(form[-2:])
+    assert "row 2 has" in error_of("predict", "a.qwf", saved(spelled(income="{} cm".format)))
+
+
+def test_numbers_in_several_units_are_not_taken_for_one_measure():
+    table = saved(spelled(income=lambda x: f"{round(x / 2000)} {'kg' if x > 0 else 'g'}"))
+    assert facts_of("fit", table, "-t", "churn")["columns"]["income"]["kind"] == "categories"

@@ -19,7 +19,7 @@ from ..table.values import NUMBER, TEXT
 
 
 def open_model(options: SimpleNamespace) -> Any:
-    """What `fit` was told means a missing value then means that in the options too."""
+    """Also add to the options what `fit` knew of how cells are written."""
     model = load(options.model)
     if not hasattr(model, "predict") or model.n_outputs_ > 1:
         raise ValueError(f"{options.model} does not predict one column. Use it from Python.")
@@ -28,6 +28,7 @@ def open_model(options: SimpleNamespace) -> Any:
     if hasattr(model, "n_estimators"):
         model.n_jobs = options.threads
     options.missing += tuple(getattr(model, "texts_for_gaps_", ()))
+    options.units = getattr(model, "units_", {})
     return model
 
 

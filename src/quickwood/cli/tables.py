@@ -10,7 +10,7 @@ import pandas as pd
 from ..estimators.forests import RandomForestClassifier, RandomForestRegressor
 from ..estimators.unsupervised import IsolationForest
 from ..files.cells import is_text
-from ..files.conventions import Conventions
+from ..files.conventions import Conventions, key_of
 from ..files.writing import check_suffix, write_table
 from ..inspection.evaluation import evaluate
 from ..inspection.neighbours import outlier_scores
@@ -82,7 +82,8 @@ def _as_typed(values: pd.Series, column: pd.Series, how: Conventions) -> pd.Seri
     if is_number and not (column.dropna() % 1).any():
         values = values.round()
     mark = (how.decimal or how.seen_decimal or ".") if is_number else "."
-    return values.astype(object).map(lambda value: show_value(value, 10).replace(".", mark))
+    texts = values.astype(object).map(lambda value: show_value(value, 10).replace(".", mark))
+    return texts + f" {unit}" if (unit := how.units.get(key_of(column.name))) else texts
 
 
 def cluster(options: SimpleNamespace) -> None:

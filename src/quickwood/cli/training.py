@@ -74,7 +74,7 @@ def leave_notes(forest: Any, data: Dataset, options: SimpleNamespace) -> None:
     """For the commands that will open the model."""
     forest.target_name_, forest.group_name_ = data.target, options.group
     forest.columns_with_gaps_ = np.flatnonzero(data.X.isna().any()).tolist()
-    forest.texts_for_gaps_ = list(options.missing)
+    forest.texts_for_gaps_, forest.units_ = list(options.missing), data.file.conventions.units
 
 
 def new_forest(data: Dataset, options: SimpleNamespace) -> Any:

@@ -7,9 +7,16 @@ import numpy as np
 import pandas as pd
 
 from .cells import Cells, is_text
-from .conventions import AmbiguityError, Conventions
+from .conventions import AmbiguityError, Conventions, key_of
 from .dates import COMPACT, read_dates
-from .numbers import TRUTHS, read_clean_column, read_numbers, without_stand_ins
+from .numbers import (
+    TRUTHS,
+    find_unit,
+    read_clean_column,
+    read_numbers,
+    without_stand_ins,
+    without_unit,
+)
 
 NUMBERS, TRUE_OR_FALSE, DATES, CATEGORIES = "numbers", "true or false", "dates", "categories"
 STRAY_SHARE = 0.1  # of a column's cells: up to this many that do not fit are taken for slips
@@ -63,6 +70,11 @@ def _infer_column(column: pd.Series, how: Conventions) -> Reading:
     readers = [(NUMBERS, read_numbers), (DATES, read_dates)]
     if n_cells and texts.str.fullmatch(COMPACT).all():  # 20240131 would pass for a number
         readers.reverse()
+    if unit := find_unit(texts):
+        found = read_numbers(without_unit(cells.texts, unit), how)
+        if (np.isfinite(found) | is_word).all():
+            how.units[key_of(column.name)] = unit
+            return Reading(cells.as_numbers(found), NUMBERS, f"in {unit}")
     strays = ""
     for kind, read in readers:
         found = read(cells.texts, how)

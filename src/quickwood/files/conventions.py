@@ -24,6 +24,7 @@ class Conventions:
     decimal: str | None = None
     date_order: str | None = None
     missing: tuple[str, ...] = ()
+    units: dict[str, str] = field(default_factory=dict)  # that follow numbers, by column's key
 
     seen_delimiters: set[str] = field(default_factory=set)  # shared by the copies for each file
     seen_decimal: str | None = None

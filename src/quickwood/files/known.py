@@ -14,7 +14,7 @@ from .cells import Cells, is_text, spells_a_gap, tidy
 from .columns import DATES, NUMBERS, infer_column
 from .conventions import WORDS_FOR_MISSING, Conventions, key_of
 from .dates import read_dates
-from .numbers import read_clean_column, read_numbers, without_stand_ins
+from .numbers import read_clean_column, read_numbers, without_stand_ins, without_unit
 
 
 def read_as(column: pd.Series, known: Column, how: Conventions) -> pd.Series:
@@ -30,7 +30,7 @@ def read_as(column: pd.Series, known: Column, how: Conventions) -> pd.Series:
         return clean
     cells = Cells(column, how)
     if known.kind == values.NUMBER:
-        numbers = read_numbers(cells.texts, how)
+        numbers = read_numbers(without_unit(cells.texts, how.units.get(key_of(column.name))), how)
         cells.refuse(~np.isfinite(numbers), NUMBERS, "")
         return without_stand_ins(cells.as_numbers(numbers), how)
     if known.kind not in {values.LOCAL_TIME, values.INSTANT}:

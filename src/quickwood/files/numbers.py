@@ -14,6 +14,8 @@ MIXED_SHARE = 0.1  # fewer texts with the other mark are slips, whose rows will 
 SLIP_SHARE = 0.02  # so few texts do not decide how all those are read that fit either mark
 SURELY_A_POINT = re.compile(r"\.(?:(?!\d{3}\b)|(?<=\d{4}\.)|(?<!\d\.)|(?<=\b0\.))")  # not 1.234
 CODE = re.compile(r"(?<![\d.])0\d|\d{8}")  # a leading zero, or a date such as 20240131
+UNIT = r"^[^A-Za-z]*\d(?: |(?=[a-z°µ]))([^\d ]{1,12})$"  # but 12A is a code
+FEW_SIZES = 10  # so few, such as 36 months and 60 months, are as well taken for levels
 SHORT = 10_000  # rows; in more, it pays to read each distinct text only once
 TRUTHS = {"true": 1.0, "false": 0.0}
 
@@ -35,6 +37,16 @@ def without_stand_ins(numbers: pd.Series, how: Conventions) -> pd.Series:
     """A number that is given as missing, such as -999, is so however it was written or stored."""
     stand_ins = pd.to_numeric(np.array(how.missing, object), errors="coerce")
     return numbers.mask(np.isin(numbers.to_numpy(float, na_value=np.nan), stand_ins))
+
+
+def find_unit(texts: pd.Series) -> str | None:
+    """The one word that follows all numbers that have any, as in 39.1 mm."""
+    units = texts.str.extract(UNIT, expand=False).dropna()
+    return units.iloc[0] if len(units) > FEW_SIZES and units.nunique() == 1 else None
+
+
+def without_unit(texts: pd.Series, unit: str | None) -> pd.Series:
+    return texts.str.removesuffix(unit).str.rstrip() if unit else texts
 
 
 def has_fractions(numbers: Array) -> bool:

@@ -11,7 +11,7 @@ from ..learn.bags import Origin
 from ..table.schema import Schema
 
 # What the command line leaves, and then all that is fitted and not implied by the trees.
-NOTES = "target_name_", "group_name_", "columns_with_gaps_", "texts_for_gaps_"
+NOTES = "target_name_", "group_name_", "columns_with_gaps_", "texts_for_gaps_", "units_"
 ATTRIBUTES = "oob_score_", "offset_", "max_samples_", "positive_index_", *NOTES
 # Likewise, but arrays of floats.
 TABLES = "calibration", "decision", "set_limits", "interval_limits", "sketch"

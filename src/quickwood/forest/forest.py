@@ -7,14 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..kernels.language.memory import Array
+from ..kernels.language.memory import Array, scratch
+from ..kernels.language.vectors import LANES
 from ..kernels.paths import find_parents
+from ..kernels.sieve import MOST_NODES
 from ..kernels.walk import Trees
 from .coverage import Coverage
 from .ragged import Ragged, RaggedBuilder
 from .sparse import Jumps
 
 PARTS = "nodes", "shares", "places", "leaf_weights", "impurities", "medians"
+MOST_SIEVED_COLUMNS, MOST_SIEVED_ANSWERS = 256, 2**21
 
 
 class Ancestry(NamedTuple):
@@ -76,6 +79,34 @@ class Forest:
             places=np.append(self.places.values, np.int32(0)),  # idle lanes read one
             place_starts=self.places.starts,
         )
+
+    @cached_property
+    def sieve_answers(self) -> Array:
+        """Nodes x channels, in whole vectors, if `kernels.sieve` is the quicker way; or else empty.
+
+        The trees must be small, and many enough to pay for copying every column.
+        """
+        nodes, shares, width = (
+            self.nodes.values,
+            self.shares.values,
+            -(-self.n_channels // LANES) * LANES,
+        )
+        if (
+            np.diff(self.nodes.starts).max() > MOST_NODES
+            or len(self.places.values)
+            or self.n_features > min(len(nodes) // 8, MOST_SIEVED_COLUMNS)
+            or len(nodes) * width > MOST_SIEVED_ANSWERS
+        ):
+            return np.empty(0)
+        answers, leaves = (
+            scratch(len(nodes) * width).reshape(-1, width),
+            np.flatnonzero(nodes["link"] < 0),
+        )
+        is_plain = nodes["index"][leaves] >= 0
+        plain, mixed = leaves[is_plain], leaves[~is_plain].repeat(self.count_shares())
+        answers[plain, nodes["index"][plain]] = nodes["value"][plain]
+        answers[mixed, shares["channel"]] = shares["value"]
+        return answers
 
     @cached_property
     def ancestry(self) -> Ancestry:

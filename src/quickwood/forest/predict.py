@@ -7,8 +7,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from .. import threads
-from ..kernels.language.memory import Array
+from ..kernels.language.memory import Array, scratch
 from ..kernels.paths import trace_paths
+from ..kernels.sieve import BLOCK, sieve_rows
 from ..kernels.walk import (
     ADD,
     AVERAGE,
@@ -45,6 +46,10 @@ def _visit(
 ) -> None:
     if isinstance(X, np.ndarray):
         cells, form = np.ascontiguousarray(X).view(np.uint8), X.itemsize
+        if task in {AVERAGE, CHOOSE} and len(X) >= BLOCK and (answers := forest.sieve_answers).size:
+            room = scratch((forest.n_features + answers.shape[1]) * BLOCK)
+            sieve_rows(forest.compiled, answers, cells, form, len(X), task, totals, found, room)
+            return
     elif forest.jumps.beats_walking(X):
         cells, form = forest.jumps.find_leaves(X).view(np.uint8), LEAVES
     else:

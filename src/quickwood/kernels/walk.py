@@ -223,6 +223,14 @@ SINGLE, DOUBLE, LEAVES = 4, 8, 0
 HAS_INFINITY = -1
 
 
+@inline
+def conclude(trees: Trees, task: int, n_rows: int, totals: Floats, found: Longs) -> None:
+    for i in range(n_rows * trees.n_channels if task <= SERVE else 0):
+        totals[i] /= trees.count
+    for row in range(n_rows if task == CHOOSE else 0):
+        found[row] = largest_channel(totals[row * trees.n_channels :], trees.n_channels)
+
+
 @kernel
 def visit_leaves(
     trees: Trees,
@@ -293,8 +301,5 @@ def visit_leaves(
                     shares = trees.shares[trees.share_starts[tree] :]
                     add_answer(trees.nodes[node], shares, totals[row * trees.n_channels :], 1.0)
         first_tree = last_tree
-    for i in range(n_rows * trees.n_channels if task <= SERVE else 0):
-        totals[i] /= trees.count
-    for row in range(n_rows if task == CHOOSE else 0):
-        found[row] = largest_channel(totals[row * trees.n_channels :], trees.n_channels)
+    conclude(trees, task, n_rows, totals, found)
     return largest_channel(totals, trees.n_channels) if task == SERVE else 0

@@ -94,9 +94,18 @@ def compare_commands(job, table, rows, parameters, peer):
     return lead(f"the command fit: {job}", *times.values())
 
 
+def compile_commands():
+    """A slow command is timed only once, and the first run is the startup suite's to measure."""
+    X, y = plain(200, 5, 0)
+    with tempfile.TemporaryDirectory() as folder:
+        pd.DataFrame(X).add_prefix("x").assign(target=y).to_parquet(Path(folder, "table.parquet"))
+        python(folder, "-m", "quickwood", "fit", "table.parquet", "-t", "target", "-m", "m.qwf")
+
+
 def run(options):
     warnings.simplefilter("ignore")  # of many classes in few rows
     print("The fastest peer's time over ours.\n")
+    compile_commands()
     titles = "fit", "predict", "fit, table", "predict, table", "command"
     print_heading("shape", "rows x columns", "trees", *titles)
     for name in chosen(SHAPES, options):

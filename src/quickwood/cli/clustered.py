@@ -125,7 +125,7 @@ class Reader:
     def like(data: Dataset) -> "Reader":
         schema, _ = learn_schema(data.X, "from_dtype")
         kinds = {
-            name: None if data.readings[name].kind == CATEGORIES else schema[place]
+            name: None if data.kind_of(name) == CATEGORIES else schema[place]
             for place, name in enumerate(data.X)
         }
         target = str(data.target)

@@ -1,7 +1,7 @@
 """From a file to the columns that a forest learns from."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
@@ -20,6 +20,8 @@ from ..files.columns import (
 from ..files.conventions import find_name, key_of
 from ..files.numbers import has_fractions
 from ..files.reading import TableFile
+from ..kernels.language.memory import Array
+from ..table.schema import FLOATS
 from ..table.targets import looks_like_classes
 from .inputs import with_target
 
@@ -34,7 +36,8 @@ MOST_CLASSES = 1000
 
 def find_columns(wanted: tuple[str, ...], table: pd.DataFrame) -> list[str]:
     """Several may be given at once with commas, unless that is a column's own name."""
-    names, keys = list(table), set(map(key_of, table if wanted else ()))
+    names = list(table) if wanted else []
+    keys = set(map(key_of, names))
     parts = (
         part for each in wanted for part in ([each] if key_of(each) in keys else each.split(","))
     )
@@ -46,24 +49,16 @@ class Dataset:
     file: TableFile
     table: pd.DataFrame  # as the file has it
     n_rows: int  # of the file, of which the table may be only a sample
-    readings: dict[str, Reading]  # of all columns that were looked at
+    X: pd.DataFrame
+    readings: dict[str, Reading]  # of its columns, but for measures that were stored as such
     left_out: dict[str, str]  # and why
     measures: set[str]  # those of fractions that vary, which makes them no ids and no constants
     target: str | None = None
     y: Any = None
     is_classification: bool = False
-    X: pd.DataFrame = field(init=False)
 
-    def __post_init__(self) -> None:
-        used = {name: r.values for name, r in self.readings.items() if name not in self.left_out}
-        if not used:
-            reasons = "; ".join(
-                f"{name!r} is {why}" for name, why in list(self.left_out.items())[:4]
-            )
-            raise ValueError(f"No column of {self.file.name} is left to learn from. {reasons}")
-        index = next(iter(used.values())).index  # which all share, so nothing needs aligning
-        cells = {name: c.to_numpy() if c.dtype == float else c for name, c in used.items()}
-        self.X = pd.DataFrame(cells, index)
+    def kind_of(self, name: str) -> str:
+        return self.readings[name].kind if name in self.readings else NUMBERS
 
     @property
     def is_sample(self) -> bool:
@@ -93,28 +88,41 @@ def read_dataset(
             return read_as_categories(rows[name], how)
         return infer_column(rows[name], how)
 
-    readings = read_each([name for name in table if name not in left_out], read, how)
+    # Taking stored floats all at once saves a fifth of a millisecond on each column.
+    is_stored = rows.dtypes.map(lambda dtype: dtype in FLOATS and not how.missing).to_numpy(bool)
+    stored = rows.loc[:, is_stored & ~rows.columns.isin([*left_out, *as_categories, target])]
+    stored = stored.loc[:, _are_measures(stored[:GLANCE].to_numpy(float))]
+    measures = set(stored.columns.tolist())
+    names = [name for name in table.columns.tolist() if name not in left_out]
+    readings = read_each([name for name in names if name not in measures], read, how)
     readings = {name: without_words_for_gaps(each, how) for name, each in readings.items()}
-    outcome = readings.pop(target) if target else None
-    sampled_share = len(table) / n_rows
-    measures = {name for name, reading in readings.items() if _is_a_measure(reading.values)}
+    outcome, sampled_share = readings.pop(target) if target else None, len(table) / n_rows
     for name, reading in readings.items():
-        is_sure = name in kept or name in measures
-        if not is_sure and (reason := _reason_to_leave_out(name, reading, sampled_share)):
+        if reading.values.dtype == float and _are_measures(reading.values.to_numpy()[:GLANCE]):
+            measures.add(name)
+        elif name not in kept and (reason := _reason_to_leave_out(name, reading, sampled_share)):
             left_out[name] = reason
-    if outcome is None or target is None:
-        return Dataset(file, table, n_rows, readings, left_out, measures)
-    has_target = outcome.values.notna().to_numpy()
-    if not has_target.all():
-        readings = {name: r._replace(values=r.values[has_target]) for name, r in readings.items()}
-    outcome = outcome._replace(values=outcome.values[has_target])
-    y, is_classification = _read_target(target, outcome, options.task)
-    return Dataset(file, table, n_rows, readings, left_out, measures, target, y, is_classification)
+    if not (used := [name for name in names if name not in left_out and name != target]):
+        reasons = "; ".join(f"{name!r} is {why}" for name, why in list(left_out.items())[:4])
+        raise ValueError(f"No column of {file.name} is left to learn from. {reasons}")
+    # All columns share the index, so nothing needs aligning.
+    columns = ((name, each.values) for name, each in readings.items() if name not in left_out)
+    others = pd.DataFrame(
+        {n: c.to_numpy() if c.dtype == float else c for n, c in columns}, rows.index
+    )
+    X = pd.concat([stored, others], axis=1)[used]
+    data = Dataset(file, table, n_rows, X, readings, left_out, measures, target)
+    if outcome is not None and target is not None:
+        has_target = outcome.values.notna().to_numpy()
+        outcome = outcome._replace(values=outcome.values[has_target])
+        data.X = X if has_target.all() else X[has_target]
+        data.y, data.is_classification = _read_target(target, outcome, options.task)
+    return data
 
 
-def _is_a_measure(column: pd.Series) -> bool:
-    first = column.to_numpy()[:GLANCE] if column.dtype == float else np.zeros(0)
-    return has_fractions(first) and bool(np.fmin.reduce(first) < np.fmax.reduce(first))
+def _are_measures(cells: Array) -> Any:
+    """Of one column, or of each."""
+    return has_fractions(cells) & (np.fmin.reduce(cells) < np.fmax.reduce(cells))
 
 
 def _reason_to_leave_out(name: str, reading: Reading, sampled_share: float) -> str | None:

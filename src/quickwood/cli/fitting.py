@@ -20,7 +20,7 @@ from ..report.subject import ROWS_FOR_REPORT
 from .dataset import Dataset, read_dataset
 from .doubts import find_doubts
 from .inputs import open_file
-from .printing import say
+from .printing import print_json
 from .summary import list_facts, summarise
 from .training import Learn, Trained, train
 
@@ -67,18 +67,21 @@ def _conclude(data: Dataset, trained: Trained, options: SimpleNamespace) -> None
         list(saved)
     if options.report:
         _write_report(data, trained, doubts, options)
-    facts = {
-        **(list_facts(data) if options.as_json else {}),
-        "target": data.target,
-        "task": "classification" if data.is_classification else "regression",
-        "trees": len(model),
-        "tuned": trained.tuned,
-        "threshold": getattr(model, "threshold_", None),
-        "positive": getattr(model, "positive_class_", None),
-        "scores": {name: result.to_dict() for name, result in scores.items()},
-        "importances": ranking.to_dict(),
-        "warnings": doubts,
-    }
+    if options.as_json:
+        facts = {
+            **list_facts(data),
+            "target": data.target,
+            "task": "classification" if data.is_classification else "regression",
+            "trees": len(model),
+            "tuned": trained.tuned,
+            "threshold": getattr(model, "threshold_", None),
+            "positive": getattr(model, "positive_class_", None),
+            "scores": {name: result.to_dict() for name, result in scores.items()},
+            "importances": ranking.to_dict(),
+            "warnings": doubts,
+        }
+        print_json(facts)
+        return
     paragraphs = [
         *_describe_choices(trained),
         _compare(trained, scores),
@@ -86,7 +89,7 @@ def _conclude(data: Dataset, trained: Trained, options: SimpleNamespace) -> None
         *(textwrap.fill(f"Take care: {doubt}", 88) for doubt in doubts),
         "\n".join(f"Wrote {path}" for path in (options.model, options.report) if path),
     ]
-    say(options, "\n" + "\n\n".join(filter(None, paragraphs)), facts)
+    click.echo("\n" + "\n\n".join(filter(None, paragraphs)))
 
 
 def _write_report(

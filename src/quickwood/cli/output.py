@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..files.conventions import Conventions, key_of
 from ..files.writing import Chunks, write_table
-from .printing import say
+from .printing import print_json
 
 DECIMALS = 6
 
@@ -25,4 +25,4 @@ def with_columns(rows: pd.DataFrame, added: dict[str, Any]) -> pd.DataFrame:
 def give_table(chunks: Chunks, how: Conventions, options: SimpleNamespace) -> None:
     write_table(chunks, options.output, how, as_json=options.as_json)
     if options.as_json and options.output:
-        say(options, "", {"output": str(options.output)})
+        print_json({"output": str(options.output)})

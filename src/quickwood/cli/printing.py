@@ -10,8 +10,15 @@ MOST_LISTED = 40
 
 
 def say(options: SimpleNamespace, text: str, facts: dict[str, Any]) -> None:
+    if options.as_json:
+        print_json(facts)
+    else:
+        click.echo(text)
+
+
+def print_json(facts: dict[str, Any]) -> None:
     # Going through JSON once turns arrays into lists, and NaN into null.
     plain = json.loads(
         json.dumps(facts, default=lambda value: value.tolist()), parse_constant=lambda _: None
     )
-    click.echo(json.dumps(plain, indent=2) if options.as_json else text)
+    click.echo(json.dumps(plain, indent=2))

@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-import pandas as pd
-
-from ..files.columns import CATEGORIES, NUMBERS, Reading
+from ..files.columns import CATEGORIES, NUMBERS
 from ..files.conventions import Conventions
 from ..inspection.text import tabulate
 from .dataset import Dataset
@@ -13,10 +11,11 @@ from .printing import MOST_LISTED
 
 
 def list_facts(data: Dataset) -> dict[str, Any]:
+    gaps = data.X.isna().sum().to_dict()
     columns = {
         name: {"used": False, "reason": data.left_out[name]}
         if name in data.left_out
-        else _describe(data.readings[name])
+        else _describe(data, name, gaps[name])
         for name in data.table
         if name != data.target
     }
@@ -54,16 +53,13 @@ def _describe_layout(how: Conventions) -> Iterator[str]:
         yield f"header in row {how.header_row}"
 
 
-def _describe(reading: Reading) -> dict[str, Any]:
-    levels = {"levels": int(reading.values.nunique())} if reading.kind == CATEGORIES else {}
-    remark = {"remark": reading.remark} if reading.remark else {}
-    return {
-        "used": True,
-        "kind": reading.kind,
-        "missing": int(pd.isna(reading.values.array).sum()),
-        **levels,
-        **remark,
-    }
+def _describe(data: Dataset, name: str, n_gaps: int) -> dict[str, Any]:
+    facts = {"used": True, "kind": data.kind_of(name), "missing": n_gaps}
+    if facts["kind"] == CATEGORIES:
+        facts["levels"] = int(data.X[name].nunique())
+    if name in data.readings and data.readings[name].remark:
+        facts["remark"] = data.readings[name].remark
+    return facts
 
 
 def _as_words(facts: dict[str, Any]) -> str:

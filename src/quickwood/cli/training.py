@@ -135,7 +135,7 @@ def _choose_holdouts(data: Dataset, rows: Rows, options: SimpleNamespace) -> lis
         raise ValueError(
             f"--time needs dates or numbers that differ, which {name!r} does not hold."
         )
-    dates = [data.X[name] for name in data.X if data.readings[name].kind == DATES]
+    dates = [data.X[name] for name in data.X if data.kind_of(name) == DATES]
     latest = latest_rows(max(dates, key=lambda each: each.count()), *how) if dates else None
     holdouts = [latest] if latest else []
     if options.test_size or (options.tune and not latest):

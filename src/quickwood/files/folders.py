@@ -102,7 +102,7 @@ class TableFiles(TableFile):
 
     def _in_common_type(self, column: pd.Series) -> pd.Series:
         """Where the files' types do not go together, a column counts as text."""
-        if not isinstance(column.dtype, pd.ArrowDtype):
+        if not (isinstance(column.dtype, pd.ArrowDtype) or column.dtype.kind == "f"):
             return column
         common = self.types.get(key_of(column.name))
         return column.astype(common) if common else column.astype("str").fillna("").astype(object)

@@ -1,6 +1,7 @@
 """Numbers as they are typed: with decimal commas, thousands separators, currencies or percents."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -49,8 +50,9 @@ def without_unit(texts: pd.Series, unit: str | None) -> pd.Series:
     return texts.str.removesuffix(unit).str.rstrip() if unit else texts
 
 
-def has_fractions(numbers: Array) -> bool:
-    return bool((np.trunc(numbers) != numbers)[np.isfinite(numbers)].any())
+def has_fractions(numbers: Array) -> Any:
+    """Of one column, or of each."""
+    return (np.trunc(numbers) != numbers).any(axis=0, where=np.isfinite(numbers))
 
 
 def _read_as_python_does(texts: Array, how: Conventions) -> Array | None:

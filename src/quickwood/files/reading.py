@@ -57,18 +57,24 @@ class TableFile:
                 raise ValueError(f"{cause}. Say what it is with --encoding") from None
 
     def _parquet(self, n_cells: int) -> Iterator[pd.DataFrame]:
+        import pyarrow as pa
         import pyarrow.parquet as pq
 
+        def keeping(kind: pa.DataType) -> pd.ArrowDtype | None:
+            """NumPy holds floats as well, and all in one block, which wide tables need."""
+            return None if pa.types.is_floating(kind) else pd.ArrowDtype(kind)
+
         file, first = pq.ParquetFile(self.path, pre_buffer=False, buffer_size=2**20), 1
-        columns = [name for name in file.schema_arrow.names if not name.startswith("__index_level")]
-        batches = file.iter_batches(max(n_cells // max(len(columns), 1), 1), columns=columns)
-        for batch in batches if file.metadata.num_rows else [file.read(columns)]:
-            chunk = batch.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
-            for field, array in zip(batch.schema, batch.columns, strict=True):
-                if field.type.num_fields:  # a list or a record
-                    chunk[field.name] = pd.array(
-                        [v if v is None else str(v) for v in array.to_pylist()], "str"
-                    )
+        schema = file.schema_arrow
+        columns = [name for name in schema.names if not name.startswith("__index_level")]
+        nested = [field.name for field in schema if field.type.num_fields]  # lists and records
+        chosen = columns if len(columns) < len(schema) else None
+        batches = file.iter_batches(max(n_cells // max(len(columns), 1), 1), columns=chosen)
+        for batch in batches if file.metadata.num_rows else [file.read(chosen)]:
+            chunk = batch.to_pandas(types_mapper=keeping, ignore_metadata=True)
+            for name in nested:
+                cells = batch.column(name).to_pylist()
+                chunk[name] = pd.array([v if v is None else str(v) for v in cells], "str")
             chunk.columns, chunk.index = name_columns(columns), range(first, first + len(chunk))
             first += len(chunk)
             yield chunk

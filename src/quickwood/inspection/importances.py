@@ -50,11 +50,14 @@ class Importances:
 
     def significant(self) -> dict[str, Score]:
         """The part of `ranked` that is more than two standard errors above 0."""
-        return {name: score for name, score in self.ranked().items() if score > CLEAR * score.error}
+        return self._rank(np.flatnonzero(self.values > CLEAR * self.errors))
 
     def ranked(self) -> dict[str, Score]:
         """From the most important down."""
-        order = np.argsort(-self.values, kind="stable")
+        return self._rank(np.arange(len(self)))
+
+    def _rank(self, chosen: Array) -> dict[str, Score]:
+        order = chosen[np.argsort(-self.values[chosen], kind="stable")]
         return {self.names[i]: Score(self.values[i], self.errors[i], 0) for i in order}
 
     def to_dict(self) -> dict[str, Any]:

@@ -109,8 +109,12 @@ class Model(Calibrated, BaseEstimator, metaclass=ABCMeta):
         return np.isin(np.arange(self.n_features_in_), columns) if columns else None
 
     def _validate_params(self) -> None:
-        """As scikit-learn's, without inspecting the signature each time."""
-        given = {name: getattr(self, name) for name in self._parameter_constraints}
+        """As scikit-learn's, without inspecting the signature or checking defaults each time."""
+        given = {
+            name: value
+            for name in self._parameter_constraints
+            if (value := getattr(self, name)) is not getattr(type(self), name, ...)
+        }
         validate_parameter_constraints(self._parameter_constraints, given, type(self).__name__)
 
     def _fit_atomically(self, *arguments: Any) -> Self:

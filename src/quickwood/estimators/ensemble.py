@@ -17,7 +17,6 @@ from ..kernels.language.memory import Array
 from ..kernels.random import derive_seeds
 from ..learn.bags import Bagging, Origin
 from ..learn.growth import START_GROWTH, Plan
-from ..learn.source import features_of_tree
 from ..table.groups import read_groups
 from ..table.training import TrainingSet
 from .base import Model, as_configured
@@ -108,9 +107,7 @@ class Ensemble(Model):
     def estimators_features_(self) -> list[Array]:
         """The columns that each tree was allowed. Its view still takes all columns."""
         n_features = self._fitted_forest().n_features
-        if any(o.features_per_tree < n_features and not o.fingerprint for o in self._origins):
-            raise AttributeError("Trees from scikit-learn come without their choice of columns.")
-        return [features_of_tree(o.features_per_tree, n_features, o.seed) for o in self._origins]
+        return [origin.columns(n_features) for origin in self._origins]
 
     def __len__(self) -> int:
         return len(self._fitted_forest())

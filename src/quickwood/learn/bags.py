@@ -14,6 +14,7 @@ from ..kernels.bags import Sampler, replay_bag
 from ..kernels.language.memory import Array
 from ..kernels.language.vectors import LANES
 from ..kernels.sort import SORT_MARGIN
+from ..kernels.split.order import Order, replay_features
 
 OUT_OF_BAG_SHARE = math.exp(-1)  # of an ordinary bootstrap
 LEAST_CHANCE = 1e-200  # keeps sums of chances clear of underflow
@@ -123,6 +124,15 @@ class Origin(NamedTuple):
     bagging: Bagging | None = None  # unknown, if a file or another library did not keep it
     fingerprint: int = 0  # of its training set
     bag_checksum: int = 0  # tells whether bags that a file did not keep have been rebuilt rightly
+
+    def columns(self, n_columns: int) -> Array:
+        """Those that the tree was allowed."""
+        if self.features_per_tree < n_columns and not self.fingerprint:
+            raise AttributeError("Trees from scikit-learn come without their choice of columns.")
+        features, slots = np.empty((2, n_columns), np.int32)
+        order = Order(n_features=self.features_per_tree, features=features, slots=slots)
+        replay_features(order, n_columns, self.seed)
+        return np.sort(features[: self.features_per_tree]).astype(np.intp)
 
     def rows(self) -> Array:
         """The rows drawn, in order, each as often as it was drawn."""

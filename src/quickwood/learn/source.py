@@ -11,7 +11,6 @@ from ..kernels.language.vectors import LANES
 from ..kernels.matrix import Matrix
 from ..kernels.sort import SORT_MARGIN
 from ..kernels.split.draws import Draws
-from ..kernels.split.order import Order, replay_features
 from ..kernels.split.sparse import SparseView
 from ..table.ranking import rank_columns, rank_entries
 from .settings import UNLIMITED, Settings
@@ -78,11 +77,3 @@ class Source:
             spare=np.empty(room + SORT_MARGIN, np.int64),
             firsts=np.empty(self.n_columns, np.int64),
         )
-
-
-def features_of_tree(count: int, n_columns: int, seed: int) -> Array:
-    """Replay the columns that a tree was allowed."""
-    features, slots = np.empty((2, n_columns), np.int32)
-    order = Order(n_features=count, features=features, slots=slots)
-    replay_features(order, n_columns, seed)
-    return np.sort(features[:count]).astype(np.intp)

@@ -242,13 +242,17 @@ def in_german(delimiter, rows=slice(None)):
 
 
 @pytest.mark.parametrize("delimiter", ";\t|")
-def test_a_later_decimal_comma_makes_dots_thousands_in_a_file_or_a_folder(delimiter):
+def test_dots_are_no_points_before_decimal_commas_in_a_file_or_a_folder(delimiter):
     expected = model_of(saved(THOUSANDS.to_csv(index=False)))
-    assert model_of(saved(in_german(delimiter))) == expected
     Path("parts").mkdir()
     for number, rows in enumerate([slice(25), slice(25, None)]):
         saved(in_german(delimiter, rows), f"parts/{number}.csv")
-    assert model_of("parts") == expected
+    for name in saved(in_german(delimiter)), "parts":
+        if delimiter == ";":
+            assert model_of(name) == expected
+        else:  # where 1,5 may as well be a list
+            assert "'1.001' may have decimals" in error_of("fit", name, "-t", "churn")
+            assert model_of(name, "--decimal", ",") == expected
 
 
 def test_three_decimals_between_tabs_are_decimals_if_nothing_says_otherwise():
@@ -282,8 +286,9 @@ def test_a_note_under_the_table_is_no_row_for_a_command_without_a_target(note):
     assert "Leaving out the note" in result.stderr
 
 
-def test_a_last_row_with_only_a_name_is_a_row():
-    assert len(table_of("impute", saved(CLEAN + "New York"))) == 61
+@pytest.mark.parametrize("last", ["New York", "\nNew York", "Re: invoice"])
+def test_a_last_row_with_only_a_name_is_a_row(last):
+    assert len(table_of("impute", saved(CLEAN + last))) == 61
 
 
 def test_excel_gets_no_number_that_the_text_did_not_mean():
@@ -313,6 +318,49 @@ def test_a_unit_is_read_past_and_another_is_refused(form):
     assert "row 2 has" in error_of("predict", "a.qwf", saved(spelled(income="{} cm".format)))
 
 
-def test_numbers_in_several_units_are_not_taken_for_one_measure():
-    table = saved(spelled(income=lambda x: f"{round(x / 2000)} {'kg' if x > 0 else 'g'}"))
+@pytest.mark.parametrize("units", [(" kg", " g"), ("k", "")])
+def test_numbers_in_several_units_are_not_taken_for_one_measure(units):
+    table = saved(spelled(income=lambda x: f"{round(x / 2000)}{units[int(x < -5000)]}"))
     assert facts_of("fit", table, "-t", "churn")["columns"]["income"]["kind"] == "categories"
+
+
+@pytest.mark.parametrize(
+    ("numbers", "form", "delimiter"),
+    [
+        (np.arange(300) / 100, lambda x: f"{x * 100:.0f} %", ","),
+        (np.arange(300) * 3001 + 110_000, "{:,}".format, ","),
+        (np.arange(300) * 3001 + 110_000, lambda x: f"{x:,}".replace(",", "."), "\t"),
+    ],
+)
+def test_percents_and_a_few_millions_are_read_as_ever(numbers, form, delimiter):
+    table = pd.DataFrame({"n": numbers, "churn": np.arange(300) // 7 % 2})
+    typed = table.assign(n=table["n"].map(form)).to_csv(index=False, sep=delimiter)
+    assert model_of(saved(typed), "--keep", "n") == model_of(
+        saved(table.to_csv(index=False)), "--keep", "n"
+    )
+
+
+def test_three_decimals_between_commas_make_a_comma_thousands():
+    model_of(saved(THOUSANDS.to_csv(index=False)))
+    ours, clean = (
+        table_of("predict", "a.qwf", saved(f"n,x\n{n},3.125")) for n in ('"1,051"', 1051)
+    )
+    assert ours.iloc[:, 2:].equals(clean.iloc[:, 2:])
+
+
+def test_zeros_that_stand_for_no_date_leave_the_number_zero_alone():
+    facts = facts_of(
+        "fit", saved(THOUSANDS.to_csv(index=False)), "-t", "churn", "--missing", "00000000"
+    )
+    assert (facts["rows"], facts["columns"]["x"]["missing"]) == (50, 0)
+
+
+@pytest.mark.parametrize("options", [(), ("--categorical", "x")])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_filled_floats_keep_their_type(dtype, options):
+    THOUSANDS.assign(
+        x=(THOUSANDS["x"] % 1 / 3).mask(THOUSANDS.index == 9).astype(dtype)
+    ).to_parquet("a.parquet")
+    run("impute", "a.parquet", "-o", "b.parquet", *options)
+    filled = pd.read_parquet("b.parquet")["x"]
+    assert (filled.dtype, filled.count()) == (dtype, 50)

@@ -1,5 +1,7 @@
 """Calibration, thresholds and sets of classes."""
 
+from copy import copy
+
 import numpy as np
 import pytest
 from sklearn.base import clone
@@ -152,6 +154,10 @@ def test_every_tool_looks_for_the_text_that_was_rare_in_training():
     chosen = model.choose_threshold(X, labels).predict(NEW_X)
     np.testing.assert_array_equal(model.set_threshold(model.threshold_).predict(NEW_X), chosen)
     assert model.set_threshold(None, "ok").set_threshold(0.9).positive_class_ == "ok"
+    assert (
+        copy(model).set_params(warm_start=True, n_estimators=31).fit(X, labels).positive_class_
+        == "ok"
+    )
     assert model.fit(X, labels).set_threshold(0.2).positive_class_ == "fraud"
     assert model.fit(X, np.arange(4000) % 3).positive_class_ is None
 

@@ -148,6 +148,7 @@ def test_columns_that_scikit_learn_names_come_in_the_order_of_training():
     imputer = ForestImputer(n_estimators=3).set_output(transform="pandas").fit(table)
     shuffled = table.iloc[:, ::-1].assign(extra=1)
     pd.testing.assert_frame_equal(imputer.transform(shuffled), imputer.transform(table))
+    assert object not in imputer.transform(table[:3].to_dict("records")).dtypes.tolist()
 
 
 def test_a_column_of_too_many_levels_alone_keeps_its_gaps(monkeypatch):

@@ -71,6 +71,8 @@ def impute(options: SimpleNamespace) -> None:
         values = whole[name][was_filled[name]]
         if is_text(table[name]):  # the other cells stay as they were typed
             values = _as_typed(values, data.X[name], data.file.conventions)
+        elif table[name].dtype.kind == "f":
+            values = values.astype(object).astype(table[name].dtype)
         table.loc[values.index, name] = values
     counts = [f"{count:,} in {name}" for name, count in was_filled.sum().items() if count]
     _write(table, data, options, f"Filled {', '.join(counts) or 'no gaps'}.")

@@ -156,8 +156,9 @@ class Deciding(Judging):
         return choose_positive(self.classes_, counts, wanted)
 
     def _adopt(self, grown: Forest, seeds: Array, plan: Plan) -> None:
+        if not self._origins:
+            self.__dict__.pop("positive_index_", None)
         super()._adopt(grown, seeds, plan)
-        self.__dict__.pop("positive_index_", None)
         if grown.output_sizes == (2,):
             counts = np.bincount(plan.data.targets.columns[0], minlength=2)
             self.positive_index_ = self._choose_positive(None, counts)

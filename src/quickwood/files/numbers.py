@@ -12,10 +12,10 @@ from .conventions import AmbiguityError, Conventions
 SPACES = "'\u2019 "
 CURRENCY = " ?[$€£¥₹] ?"
 MIXED_SHARE = 0.1  # fewer texts with the other mark are slips, whose rows will be named
-SLIP_SHARE = 0.02  # so few texts do not decide how all those are read that fit either mark
+SLIP_SHARE = 0.02  # so few texts like 12,34 do not make decimals of those like 1,234
 SURELY_A_POINT = re.compile(r"\.(?:(?!\d{3}\b)|(?<=\d{4}\.)|(?<!\d\.)|(?<=\b0\.))")  # not 1.234
 CODE = re.compile(r"(?<![\d.])0\d|\d{8}")  # a leading zero, or a date such as 20240131
-UNIT = r"^[^A-Za-z]*\d(?: |(?=[a-z°µ]))([^\d ]{1,12})$"  # but 12A is a code
+UNIT = r"^[^A-Za-z]*\d(?: |(?=[a-z°µ]))([^\d %]{1,12})$"  # but 12A is a code
 FEW_SIZES = 10  # so few, such as 36 months and 60 months, are as well taken for levels
 SHORT = 10_000  # rows; in more, it pays to read each distinct text only once
 TRUTHS = {"true": 1.0, "false": 0.0}
@@ -36,14 +36,15 @@ def read_clean_column(column: pd.Series, how: Conventions) -> pd.Series | None:
 
 def without_stand_ins(numbers: pd.Series, how: Conventions) -> pd.Series:
     """A number that is given as missing, such as -999, is so however it was written or stored."""
-    stand_ins = pd.to_numeric(np.array(how.missing, object), errors="coerce")
+    texts = [text for text in how.missing if not re.match(r"\s*0\d", text)]  # 0000 is not 0
+    stand_ins = pd.to_numeric(np.array(texts, object), errors="coerce")
     return numbers.mask(np.isin(numbers.to_numpy(float, na_value=np.nan), stand_ins))
 
 
 def find_unit(texts: pd.Series) -> str | None:
-    """The one word that follows all numbers that have any, as in 39.1 mm."""
-    units = texts.str.extract(UNIT, expand=False).dropna()
-    return units.iloc[0] if len(units) > FEW_SIZES and units.nunique() == 1 else None
+    """The one word that follows every number, as in 39.1 mm."""
+    units = texts.str.extract(UNIT, expand=False).unique() if len(texts) > FEW_SIZES else []
+    return units[0] if len(units) == 1 and isinstance(units[0], str) else None
 
 
 def without_unit(texts: pd.Series, unit: str | None) -> pd.Series:
@@ -64,13 +65,15 @@ def _read_as_python_does(texts: Array, how: Conventions) -> Array | None:
         return None
     if "." not in joined:
         return numbers
-    if how.decimal is None and SURELY_A_POINT.search(joined):
+    if how.decimal:
+        return numbers if how.decimal == "." else None
+    # Between commas, or in a spreadsheet's numbers, a dot is a point.
+    if SURELY_A_POINT.search(joined) or how.decimal_mark == "." or how.seen_delimiters <= {","}:
         how.seen_decimal = how.seen_decimal or "."
         return numbers
-    if how.decimal_mark is None:
+    if how.decimal_mark is None or ";" not in how.seen_delimiters:
         raise _ambiguity(next(text for text in texts if "." in text))
-    is_settled = how.decimal_mark == "." or not (how.decimal or how.seen_delimiters - {","})
-    return numbers if is_settled else None
+    return None
 
 
 def _ambiguity(example: str) -> AmbiguityError:
@@ -95,7 +98,7 @@ def read_numbers(texts: pd.Series, how: Conventions) -> Array:
         raise ValueError(f"it mixes decimal marks, as in {examples}. Save all with the same one")
     mark = max(counts, key=counts.__getitem__)
     doubtful = texts[np.abs(readings["."] - readings[","]) > 0]
-    if abs(counts["."] - counts[","]) > SLIP_SHARE * len(doubtful):
+    if abs(counts["."] - counts[","]) > SLIP_SHARE * doubtful.str.contains(mark, regex=False).sum():
         how.seen_decimal = how.seen_decimal or (mark if 2 * counts[mark] > len(texts) else None)
         return readings[mark]
     if how.seen_decimal or (how.decimal_mark and not texts.str.contains(",").any()):

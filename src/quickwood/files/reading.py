@@ -19,7 +19,8 @@ EXCEL, PARQUET = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}, {".parquet", ".pq"
 ENCODINGS = "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"
 SNIFFED_BYTES, HEAD_CHARACTERS = 2**26, 2**20
 CHUNK_CELLS = 2**20
-WORDS, LABEL = re.compile(r"[^\W\d]{2}\W* \S"), re.compile(r"\D{2,30}: ")
+LETTER, WORDS = re.compile(r"[^\W\d]"), re.compile(r"[^\W\d]{2}\W* \S")
+LABEL = re.compile(r"(?i)(?:source|note)s?:")
 
 
 class TableFile:
@@ -182,14 +183,16 @@ def _tidied(cells: pd.DataFrame, header: list[str]) -> pd.DataFrame:
 
 
 def _without_notes(cells: pd.DataFrame) -> pd.DataFrame:
-    """A note fills only first cells, and starts after an empty row or with a label and a colon."""
+    """A note fills only first cells. It is words under numbers, or a sentence after an empty row,
+    or starts like "Source:"."""
     end = len(cells)
     for place in range(len(cells) - 1 if cells.shape[1] > 2 else 0, 0, -1):
         first, *others = cells.iloc[place].tolist()
         if any(others):
             break
-        is_set_apart = cells.index[place] > cells.index[place - 1] + 1 and WORDS.search(first)
-        end = place if is_set_apart or LABEL.match(first) else end
+        is_odd = WORDS.search(first) and not LETTER.search("".join(cells.iloc[:place, 0][:99]))
+        is_set_apart = cells.index[place] > cells.index[place - 1] + 1 and len(first.split()) > 3
+        end = place if is_odd or is_set_apart or LABEL.match(first) else end
     if end < len(cells):
         warnings.warn(f"Leaving out the note from row {cells.index[end]} on.", stacklevel=1)
     return cells[:end]

@@ -83,7 +83,7 @@ class ForestImputer(OneToOneFeatureMixin, TransformerMixin, OnTables):
         whole = filled(X, table, fillings)
         # With `set_output`, scikit-learn names the columns by their positions in training.
         is_renamed = _get_output_config("transform", self)["dense"] != "default"
-        return take_columns(whole, places) if is_renamed else whole
+        return take_columns(whole, places) if is_renamed and not table.is_all(places) else whole
 
     def _fit(self, X: Any, matrix: Array, y: Any, rng: np.random.Generator) -> None:
         table, schema, self._training = open_table(X), self._schema, np.array(matrix, float)

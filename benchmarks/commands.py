@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from . import data
-from .harness import best_of, chosen, print_heading, print_row, race, seconds
+from .harness import best_of, chosen, in_fresh_process, print_heading, print_row, race, seconds
 
 LIBRARY_FIT = """
 import pandas, quickwood
@@ -61,4 +61,5 @@ def stream(folder, options):
 def run(options):
     with tempfile.TemporaryDirectory() as folder:
         for job in chosen(["flights", "streaming"], options):
-            (time_fits if job == "flights" else stream)(Path(folder), options)
+            # A child's peak memory counts its parent's, which other suites have raised.
+            in_fresh_process(time_fits if job == "flights" else stream, Path(folder), options)

@@ -94,9 +94,10 @@ def compare_commands(job, table, rows, parameters, peer):
     return lead(f"the command fit: {job}", *times.values())
 
 
-def compile_commands():
-    """A slow command is timed only once, and the first run is the startup suite's to measure."""
+def compile_rare_kernels(options):
+    """A slow job is timed only once, and compiling is the startup suite's to measure."""
     X, y = plain(200, 5, 0)
+    make("quickwood", "RandomForestRegressor", options, max_depth=2).fit(X, y).predict(X)
     with tempfile.TemporaryDirectory() as folder:
         pd.DataFrame(X).add_prefix("x").assign(target=y).to_parquet(Path(folder, "table.parquet"))
         python(folder, "-m", "quickwood", "fit", "table.parquet", "-t", "target", "-m", "m.qwf")
@@ -105,7 +106,7 @@ def compile_commands():
 def run(options):
     warnings.simplefilter("ignore")  # of many classes in few rows
     print("The fastest peer's time over ours.\n")
-    compile_commands()
+    compile_rare_kernels(options)
     titles = "fit", "predict", "fit, table", "predict, table", "command"
     print_heading("shape", "rows x columns", "trees", *titles)
     for name in chosen(SHAPES, options):
